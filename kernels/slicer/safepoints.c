@@ -214,6 +214,12 @@ static int number_points(struct plan *plan)
 		kernel->can[GW_SWITCH] |= plan->sites[i].polls;
 		kernel->can[GW_FLUSH] |= plan->sites[i].polls && clean[i];
 	}
+	if (!kernel->can[GW_FLUSH])
+		kernel->withheld[GW_FLUSH] = (struct gw_reason){ "it writes before every safepoint",
+								 plan->function->line };
+	if (!kernel->can[GW_SWITCH])
+		kernel->withheld[GW_FLUSH] = kernel->withheld[GW_SWITCH] =
+			(struct gw_reason){ "it has no safepoint", plan->function->line };
 	for (uint32_t i = 0; i < plan->flow.block_count && kernel->can[GW_SWITCH]; i++)
 		if (plan->sites[i].polls || plan->sites[i].block_votes)
 			plan->sites[i].point = ++kernel->safepoints;

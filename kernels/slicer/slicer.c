@@ -62,6 +62,7 @@ static int analyse(struct plan *plan)
 		result = gw_ptx_taint(plan->pool, &plan->flow, gw_ptx_varies, &plan->divergent);
 	if (result)
 		return result;
+	plan->kernel->loops = plan->flow.loop_count;
 	plan->sites = gw_pool_new(plan->pool, struct site, plan->flow.block_count);
 	return plan->sites ? gw_classify(plan) : -ENOMEM;
 }

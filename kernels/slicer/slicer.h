@@ -27,6 +27,12 @@ struct gw_kernel_param {
 	char family; /* as in struct gw_ptx_type_info; 'b' for a struct */
 };
 
+/* Why something is withheld, as a clause about the kernel, and the line of PTX that shows it. */
+struct gw_reason {
+	const char *why; /* NULL if it is not withheld */
+	uint32_t line;
+};
+
 struct gw_sliced_kernel {
 	const char *name;
 	const char *entries[GW_ENTRIES]; /* NULL for one that was not made; two may be the same */
@@ -34,6 +40,8 @@ struct gw_sliced_kernel {
 	const char *reason; /* why it is not sliced, or NULL */
 	uint32_t reason_line;
 	bool can[GW_TECHNIQUES];
+	struct gw_reason withheld[GW_TECHNIQUES]; /* for each that a sliced kernel cannot */
+	uint32_t loops;
 	bool cooperative;
 	uint32_t safepoints;
 	uint32_t block_bytes, thread_bytes; /* of a saved context, without dynamic shared memory */
