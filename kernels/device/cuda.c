@@ -136,6 +136,15 @@ static int module_function(struct gw_device *device, struct gw_cu_module *module
 	return driver(device)->cuModuleGetFunction(function, module, name);
 }
 
+static int module_global(struct gw_device *device, struct gw_cu_module *module, const char *name,
+			 uint64_t *address, size_t *bytes)
+{
+	gw_cu_address found = 0;
+	int result = driver(device)->cuModuleGetGlobal(&found, bytes, module, name);
+	*address = found;
+	return result;
+}
+
 static int function_attribute(struct gw_device *device, struct gw_cu_function *function,
 			      enum gw_cu_function_attribute which, int *value)
 {
@@ -262,6 +271,7 @@ static const struct gw_device_calls calls = {
 	.module_load = module_load,
 	.module_unload = module_unload,
 	.module_function = module_function,
+	.module_global = module_global,
 	.function_attribute = function_attribute,
 	.function_set_attribute = function_set_attribute,
 	.occupancy = occupancy,

@@ -107,6 +107,9 @@ struct gw_device_calls {
 	/* cuModuleGetFunction */
 	int (*module_function)(struct gw_device *device, struct gw_cu_module *module,
 			       const char *name, struct gw_cu_function **function);
+	/* cuModuleGetGlobal: where to copy to and from a __device__ or __constant__ variable */
+	int (*module_global)(struct gw_device *device, struct gw_cu_module *module,
+			     const char *name, uint64_t *address, size_t *bytes);
 	/* cuFuncGetAttribute */
 	int (*function_attribute)(struct gw_device *device, struct gw_cu_function *function,
 				  enum gw_cu_function_attribute which, int *value);

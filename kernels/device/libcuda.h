@@ -49,6 +49,8 @@ enum {
 	X(cuModuleUnload, , 2000, struct gw_cu_module *)                                           \
 	X(cuModuleGetFunction, , 2000, struct gw_cu_function **, struct gw_cu_module *,            \
 	  const char *)                                                                            \
+	X(cuModuleGetGlobal, _v2, 3020, gw_cu_address *, size_t *, struct gw_cu_module *,          \
+	  const char *)                                                                            \
 	X(cuFuncGetAttribute, , 2020, int *, unsigned, struct gw_cu_function *)                    \
 	X(cuFuncSetAttribute, , 9000, struct gw_cu_function *, unsigned, int)                      \
 	X(cuOccupancyMaxActiveBlocksPerMultiprocessor, , 6050, int *, struct gw_cu_function *,     \

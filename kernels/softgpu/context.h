@@ -155,6 +155,8 @@ int gw_soft_module_load(struct gw_device *device, const void *image, struct gw_c
 int gw_soft_module_unload(struct gw_device *device, struct gw_cu_module *module);
 int gw_soft_module_function(struct gw_device *device, struct gw_cu_module *module, const char *name,
 			    struct gw_cu_function **function);
+int gw_soft_module_global(struct gw_device *device, struct gw_cu_module *module, const char *name,
+			  uint64_t *address, size_t *bytes);
 void gw_soft_module_free(struct gw_soft_context *context, struct gw_cu_module *module);
 
 /* allocations.c */

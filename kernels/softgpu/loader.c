@@ -75,6 +75,19 @@ static int place(struct gw_soft_context *context, struct gw_soft_module *module,
 	return GW_CU_SUCCESS;
 }
 
+static int place_bank(struct gw_soft_context *context, struct gw_soft_module *module)
+{
+	if (!module->constant_bytes)
+		return GW_CU_SUCCESS;
+	struct gw_soft_region *region = gw_soft_map(&context->machine.memory, GW_SOFT_VARIABLE,
+						    NULL, module->constant_bytes);
+	if (!region)
+		return GW_CU_OUT_OF_MEMORY;
+	module->constants = region->host;
+	module->bank = region->address;
+	return GW_CU_SUCCESS;
+}
+
 static uint64_t initial_value(const struct gw_soft_module *module,
 			      const struct gw_ptx_operand *value, enum gw_ptx_type type)
 {
@@ -138,7 +151,10 @@ static void free_function(struct gw_cu_function *function)
 
 void gw_soft_module_free(struct gw_soft_context *context, struct gw_cu_module *module)
 {
+	struct gw_soft_memory *memory = &context->machine.memory;
 	each_variable(context, &module->loaded, release);
+	if (module->loaded.bank)
+		gw_soft_unmap(memory, gw_soft_region_at(memory, module->loaded.bank));
 	for (uint32_t i = 0; i < module->loaded.ptx->function_count; i++)
 		free_function(module->functions[i]);
 	gw_list_remove(&module->link);
@@ -161,11 +177,10 @@ static int install(struct gw_soft_context *context, struct gw_ptx_module *ptx,
 					 .functions = functions };
 	gw_list_append(&context->modules, &module->link);
 	int result = each_variable(context, &module->loaded, place);
-	module->loaded.constants = gw_pool_new(&ptx->pool, char, module->loaded.constant_bytes + 1);
 	if (!result)
-		result = module->loaded.constants
-				 ? each_variable(context, &module->loaded, initialise)
-				 : GW_CU_OUT_OF_MEMORY;
+		result = place_bank(context, &module->loaded);
+	if (!result)
+		result = each_variable(context, &module->loaded, initialise);
 	if (result)
 		gw_soft_module_free(context, module);
 	else
@@ -272,4 +287,26 @@ int gw_soft_module_function(struct gw_device *device, struct gw_cu_module *modul
 	}
 	return gw_soft_leave(context, gw_soft_note(context, GW_CU_NOT_FOUND,
 						   "the module has no kernel %s", name));
+}
+
+int gw_soft_module_global(struct gw_device *device, struct gw_cu_module *module, const char *name,
+			  uint64_t *address, size_t *bytes)
+{
+	struct gw_soft_context *context;
+	int result = gw_soft_enter(device, &context);
+	if (result)
+		return gw_soft_leave(context, result);
+	const struct gw_soft_module *loaded = &module->loaded;
+	for (uint32_t i = 0; i < loaded->ptx->variables.count; i++) {
+		const struct gw_ptx_variable *variable = loaded->ptx->variables.items[i];
+		if (!has_storage(variable) || strcmp(variable->name, name) != 0)
+			continue;
+		*address = loaded->addresses[variable->id];
+		if (variable->space == GW_PTX_CONST)
+			*address += loaded->bank - GW_SOFT_ORIGIN;
+		*bytes = variable->bytes;
+		return gw_soft_leave(context, GW_CU_SUCCESS);
+	}
+	return gw_soft_leave(context, gw_soft_note(context, GW_CU_NOT_FOUND,
+						   "the module has no variable %s", name));
 }

@@ -52,6 +52,7 @@ struct gw_soft_module {
 	struct gw_ptx_module *ptx;
 	uint64_t *addresses; /* by variable id, for global and constant ones; 0 if it has none */
 	char *constants;
+	uint64_t bank; /* the global address of `constants`, for copies; 0 if there are none */
 	uint32_t constant_bytes;
 };
 

@@ -207,6 +207,7 @@ static const struct gw_device_calls calls = {
 	.module_load = gw_soft_module_load,
 	.module_unload = gw_soft_module_unload,
 	.module_function = gw_soft_module_function,
+	.module_global = gw_soft_module_global,
 	.function_attribute = gw_soft_function_attribute,
 	.function_set_attribute = gw_soft_function_set_attribute,
 	.occupancy = gw_soft_occupancy,

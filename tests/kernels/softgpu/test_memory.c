@@ -70,6 +70,26 @@ TEST(module_variables_start_with_their_initialisers)
 	EXPECT(1, 0x3fc00000, 0, "ld.global.u32 %rd5, [f];", globals);
 }
 
+TEST(module_variables_are_found_by_name_for_copies)
+{
+	struct rig rig = rig_open(RIG_STEPPED(1));
+	struct gw_cu_module *module;
+	uint64_t address, value;
+	size_t bytes;
+	const char *ptx = RIG_HEADER ".const .u8 pad[3]; .const .u64 c[4] = { 5, 6 };"
+				     ".global .u64 g[2] = { 10, 20 }; .shared .u32 s;";
+	assert_int_equal(rig_load(&rig, ptx, &module), GW_CU_SUCCESS);
+	for (int constant = 0; constant < 2; constant++) {
+		rig_must(&rig, module_global, module, constant ? "c" : "g", &address, &bytes);
+		rig_must(&rig, copy_to_host, rig.stream, &value, address + 8, sizeof(value));
+		assert_int_equal(bytes, constant ? 32 : 16);
+		assert_int_equal(value, constant ? 6 : 20);
+	}
+	assert_int_equal(GW_CALL(rig.device, module_global, module, "s", &address, &bytes),
+			 GW_CU_NOT_FOUND);
+	rig_close(&rig);
+}
+
 TEST(fresh_state_is_poisoned)
 {
 	EXPECT(40, GW_SOFT_POISON, 0, "");
@@ -227,6 +247,7 @@ int main(void)
 		cmocka_unit_test(local_memory_is_each_threads_own),
 		cmocka_unit_test(the_lanes_of_a_generic_access_may_be_in_different_spaces),
 		cmocka_unit_test(module_variables_start_with_their_initialisers),
+		cmocka_unit_test(module_variables_are_found_by_name_for_copies),
 		cmocka_unit_test(fresh_state_is_poisoned),
 		cmocka_unit_test(allocations_are_poisoned_and_independent_whatever_their_size),
 		cmocka_unit_test(atomics_count_every_thread),
