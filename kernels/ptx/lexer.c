@@ -5,14 +5,31 @@
 
 #include "kernels/ptx/parser.h"
 
+void gw_parser_describe_line(const struct parser *p, uint32_t line, char *text, size_t bytes)
+{
+	const struct gw_ptx_lines *lines = &p->module->lines;
+	uint32_t index = lines->file_count - 1;
+	while (lines->files[index].line > line)
+		index--;
+	const struct gw_ptx_file_start *file = &lines->files[index];
+	line -= file->line - 1;
+	if (file->name)
+		snprintf(text, bytes, "%s: line %u", file->name, line);
+	else if (p->file_count > 1)
+		snprintf(text, bytes, "file %u: line %u", index + 1, line);
+	else
+		snprintf(text, bytes, "line %u", line);
+}
+
 noreturn void gw_parser_fail(struct parser *p, uint32_t line, const char *format, ...)
 {
-	char text[GW_ERROR_BYTES];
+	char text[GW_ERROR_BYTES], where[GW_ERROR_BYTES];
 	va_list args;
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	p->result = gw_fail(p->error, -EINVAL, "line %u: %s", line, text);
+	gw_parser_describe_line(p, line, where, sizeof(where));
+	p->result = gw_fail(p->error, -EINVAL, "%s: %s", where, text);
 	longjmp(p->escape, 1);
 }
 
@@ -177,12 +194,6 @@ struct token gw_parser_take(struct parser *p, enum token_kind kind, const char *
 	if (p->token.kind != kind)
 		gw_parser_unexpected(p, expected);
 	return gw_parser_advance(p);
-}
-
-void gw_parser_skip_line(struct parser *p)
-{
-	skip_to_newline(p);
-	gw_parser_advance(p);
 }
 
 const char *gw_parser_keep(struct parser *p, struct token token)

@@ -5,14 +5,19 @@
 
 #include "kernels/ptx/parser.h"
 
-void gw_parser_enter_scope(struct parser *p)
+struct scope *gw_parser_new_scope(struct parser *p, struct scope *parent)
 {
 	struct scope *scope = gw_parser_need(p, gw_pool_new(&p->scratch, struct scope, 1));
-	*scope = (struct scope){ p->scope, p->scope_count++, p->scope ? p->scope->depth + 1 : 0 };
+	*scope = (struct scope){ parent, p->scope_count++, parent ? parent->depth + 1 : 0 };
 	if (scope->depth > GW_PTX_MAX_NESTING)
 		gw_parser_fail(p, p->token.line, "braces nest more than %d deep",
 			       GW_PTX_MAX_NESTING);
-	p->scope = scope;
+	return scope;
+}
+
+void gw_parser_enter_scope(struct parser *p)
+{
+	p->scope = gw_parser_new_scope(p, p->scope);
 }
 
 void gw_parser_leave_scope(struct parser *p)
@@ -74,10 +79,23 @@ struct binding *gw_parser_bind(struct parser *p, struct token name, enum binding
 	const struct binding *twin = find_here(p, p->scope, name, kind == BOUND_RANGE);
 	if (twin)
 		gw_parser_fail(p, name.line, "'%.*s' was already declared on line %u", QUOTE(name),
-			       twin->name.line);
+			       gw_ptx_locate(&p->module->lines, twin->name.line).ptx.line);
 	return add(p,
 		   (struct binding){
 			   .scope = p->scope, .name = name, .kind = kind, .index = GW_PTX_NONE });
+}
+
+struct binding *gw_parser_intern(struct parser *p, const struct scope *scope, const void *key,
+				 size_t bytes)
+{
+	struct token name = { .text = key, .length = (uint32_t)bytes };
+	struct binding *binding = find_here(p, scope, name, false);
+	if (binding)
+		return binding;
+	name.text = gw_parser_need(p, gw_pool_string(&p->scratch, key, bytes));
+	return add(p,
+		   (struct binding){
+			   .scope = scope, .name = name, .kind = BOUND_KEY, .index = GW_PTX_NONE });
 }
 
 /* Tries each way to split the trailing digits, as the range's own name may end in some. */
@@ -123,15 +141,25 @@ uint64_t gw_parser_last_suffix(const char *text, const char *end)
 	return last;
 }
 
+static const char *with_suffix(struct parser *p, struct token name, uint32_t id)
+{
+	size_t bytes = name.length + sizeof("$18446744073709551615");
+	char *text = gw_parser_need(p, gw_pool_new(&p->module->pool, char, bytes));
+	snprintf(text, bytes, "%.*s$%" PRIu64, (int)name.length, name.text, p->last_suffix + id);
+	return text;
+}
+
+const char *gw_parser_fresh_name(struct parser *p, const char *name)
+{
+	struct token token = { .text = name, .length = (uint32_t)strlen(name) };
+	return with_suffix(p, token, p->scope_count++);
+}
+
 const char *gw_parser_flat_name(struct parser *p, const struct binding *binding)
 {
 	if (binding->scope->depth <= 1)
 		return gw_parser_keep(p, binding->name);
-	size_t bytes = binding->name.length + sizeof("$18446744073709551615");
-	char *name = gw_parser_need(p, gw_pool_new(&p->module->pool, char, bytes));
-	snprintf(name, bytes, "%.*s$%" PRIu64, (int)binding->name.length, binding->name.text,
-		 p->last_suffix + binding->scope->id);
-	return name;
+	return with_suffix(p, binding->name, binding->scope->id);
 }
 
 uint32_t gw_parser_use_register(struct parser *p, struct binding *binding)

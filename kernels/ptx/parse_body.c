@@ -121,8 +121,10 @@ static void statement(struct parser *p)
 		gw_parser_leave_scope(p);
 	} else if (gw_parser_accept(p, "@")) {
 		guarded_instruction(p);
-	} else if (gw_parser_at(p, ".loc") || gw_parser_at(p, ".file")) {
-		gw_parser_skip_line(p);
+	} else if (gw_parser_accept(p, ".loc")) {
+		gw_parser_loc(p);
+	} else if (gw_parser_accept(p, ".file")) {
+		gw_parser_file(p);
 	} else if (gw_parser_at(p, ".pragma")) {
 		plain.op = GW_OP_PRAGMA;
 		plain.spelling = directive_text(p);
@@ -178,6 +180,7 @@ void gw_parser_body(struct parser *p)
 	gw_parser_expect(p, "{");
 	while (p->scope->depth > 1 || !gw_parser_accept(p, "}"))
 		statement(p);
+	gw_parser_end_locs(p);
 
 	for (uint32_t i = 0; i < function->label_count; i++)
 		gw_parser_resolve_labels(p, &function->labels[i].targets);

@@ -15,24 +15,37 @@ static void version(struct parser *p)
 	unsigned long major = strtoul(gw_parser_keep(p, number), &dot, 10);
 	if (major > 99 || dot[0] != '.' || dot[1] < '0' || dot[1] > '9' || dot[2])
 		gw_parser_fail(p, number.line, "'%.*s' is not a PTX version", QUOTE(number));
-	p->module->version = (uint32_t)major * 10 + (uint32_t)(dot[1] - '0');
+	uint32_t value = (uint32_t)major * 10 + (uint32_t)(dot[1] - '0');
+	p->module->version = GW_MAX(p->module->version, value);
+}
+
+/* sm_90a is above sm_90. */
+static void raise_target(struct gw_ptx_module *module, const char *target)
+{
+	char *suffix;
+	uint32_t sm = (uint32_t)strtoul(strchr(target, '_') + 1, &suffix, 10);
+	if (!module->target || sm > module->sm || (sm == module->sm && *suffix)) {
+		module->target = target;
+		module->sm = sm;
+	}
 }
 
 static void target(struct parser *p)
 {
+	const char *name = NULL;
 	gw_parser_expect(p, ".target");
 	do {
 		const char *word = gw_parser_keep(p, gw_parser_take(p, TOKEN_NAME, "a target"));
 		if (strncmp(word, "sm_", 3) == 0 || strncmp(word, "compute_", 8) == 0)
-			p->module->target = word;
+			name = word;
 		else if (strncmp(word, "texmode_", 8) == 0)
 			p->module->texmode = word;
 		else if (strcmp(word, "debug") != 0)
 			gw_parser_fail(p, p->previous.line, "'%s' is not a target", word);
 	} while (gw_parser_accept(p, ","));
-	if (!p->module->target)
+	if (!name)
 		gw_parser_unexpected(p, "a target such as sm_87");
-	p->module->sm = (uint32_t)strtoul(strchr(p->module->target, '_') + 1, NULL, 10);
+	raise_target(p->module, name);
 	if (!gw_parser_accept(p, ".address_size") || gw_parser_count(p) != 64)
 		gw_parser_fail(p, p->previous.line, "only PTX with .address_size 64 can run");
 }
@@ -125,27 +138,14 @@ static void definition(struct parser *p)
 		function(p, link, false);
 	else if (gw_parser_at_declaration(p))
 		gw_parser_declarations(p, link);
-	else if (gw_parser_at(p, ".file"))
-		gw_parser_skip_line(p);
+	else if (gw_parser_accept(p, ".file"))
+		gw_parser_file(p);
 	else if (gw_parser_accept(p, ".section"))
-		skip_past(p, "}");
+		gw_parser_section(p);
 	else if (gw_parser_accept(p, ".pragma"))
 		skip_past(p, ";");
 	else
 		gw_parser_unexpected(p, "a kernel, a function or a variable");
-}
-
-static int parse(struct parser *p)
-{
-	if (setjmp(p->escape))
-		return p->result;
-	gw_parser_advance(p);
-	gw_parser_enter_scope(p);
-	version(p);
-	target(p);
-	while (p->token.kind != TOKEN_END)
-		definition(p);
-	return 0;
 }
 
 size_t gw_ptx_mark_bytes(const char *text, size_t length)
@@ -153,23 +153,53 @@ size_t gw_ptx_mark_bytes(const char *text, size_t length)
 	return length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-int gw_ptx_parse(const char *text, size_t length, struct gw_ptx_module **module,
-		 struct gw_error *error)
+static void parse_file(struct parser *p, const struct gw_ptx_text *file)
 {
-	if (length > GW_PTX_MAX_BYTES)
-		return gw_fail(error, -EFBIG, "the PTX is over the limit of %d MiB",
-			       GW_PTX_MAX_BYTES >> 20);
-	struct parser p = { .next = text, .end = text + length, .line = 1, .error = error };
 	/* Editors add a byte-order mark, and NVRTC counts the NUL at the end. */
-	p.next += gw_ptx_mark_bytes(text, length);
-	while (p.end > p.next && p.end[-1] == '\0')
-		p.end--;
-	p.last_suffix = gw_parser_last_suffix(p.next, p.end);
+	p->next = file->text + gw_ptx_mark_bytes(file->text, file->length);
+	p->end = file->text + file->length;
+	while (p->end > p->next && p->end[-1] == '\0')
+		p->end--;
+	p->token = (struct token){ .text = p->next, .line = ++p->line };
+	gw_parser_start_lines(p, file->name);
+	p->scope = gw_parser_new_scope(p, NULL);
+	gw_parser_advance(p);
+	version(p);
+	target(p);
+	while (p->token.kind != TOKEN_END)
+		definition(p);
+	gw_parser_finish_lines(p);
+}
 
+static int parse(struct parser *p, const struct gw_ptx_text *files)
+{
+	if (setjmp(p->escape))
+		return p->result;
+	for (size_t i = 0; i < p->file_count; i++)
+		parse_file(p, &files[i]);
+	if (p->file_count > 1)
+		gw_parser_link(p);
+	return 0;
+}
+
+int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_module **module,
+		struct gw_error *error)
+{
+	if (!count)
+		return gw_fail(error, -EINVAL, "a module needs at least one file of PTX");
+	struct parser p = { .file_count = count, .error = error };
+	for (size_t i = 0, room = GW_PTX_MAX_BYTES; i < count; room -= files[i++].length) {
+		if (files[i].length > room)
+			return gw_fail(error, -EFBIG, "the PTX is over the limit of %d MiB",
+				       GW_PTX_MAX_BYTES >> 20);
+		uint64_t last =
+			gw_parser_last_suffix(files[i].text, files[i].text + files[i].length);
+		p.last_suffix = GW_MAX(p.last_suffix, last);
+	}
 	p.module = calloc(1, sizeof(*p.module));
 	if (!p.module)
 		return gw_fail_memory(error);
-	int result = parse(&p);
+	int result = parse(&p, files);
 	gw_pool_free(&p.scratch);
 	if (result < 0)
 		gw_ptx_free(p.module);
@@ -178,9 +208,18 @@ int gw_ptx_parse(const char *text, size_t length, struct gw_ptx_module **module,
 	return result;
 }
 
+int gw_ptx_parse(const char *text, size_t length, struct gw_ptx_module **module,
+		 struct gw_error *error)
+{
+	return gw_ptx_link(&(struct gw_ptx_text){ .text = text, .length = length }, 1, module,
+			   error);
+}
+
 void gw_ptx_free(struct gw_ptx_module *module)
 {
-	if (module)
-		gw_pool_free(&module->pool);
+	if (!module)
+		return;
+	gw_ptx_lines_free(&module->lines);
+	gw_pool_free(&module->pool);
 	free(module);
 }

@@ -2,8 +2,8 @@
  * ptx.h: a parsed PTX module.
  *
  * Names are resolved and nested scopes flattened: an operand holds an index or a pointer, and
- * whatever an inner scope declares is renamed to be unique in its function. Debug information is
- * dropped. Everything lives in the module's pool.
+ * whatever an inner scope declares is renamed to be unique in its function. Of the debug
+ * information only the map of lines is kept. Everything else lives in the module's pool.
  */
 #ifndef GW_PTX_PTX_H
 #define GW_PTX_PTX_H
@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/ptx/lines.h"
 #include "kernels/ptx/opcodes.h"
 #include "policy/base/error.h"
 #include "policy/base/pool.h"
@@ -124,20 +125,35 @@ struct gw_ptx_function {
 
 struct gw_ptx_module {
 	struct gw_pool pool;
-	uint32_t version;    /* 74 for .version 7.4 */
-	uint32_t sm;	     /* 90 for .target sm_90a */
-	const char *target;  /* "sm_90a" */
-	const char *texmode; /* "texmode_independent" or NULL */
+	struct gw_ptx_lines lines; /* for every `line` in the module */
+	uint32_t version;	   /* 74 for .version 7.4 */
+	uint32_t sm;		   /* 90 for .target sm_90a */
+	const char *target;	   /* "sm_90a" */
+	const char *texmode;	   /* "texmode_independent" or NULL */
 	struct gw_ptx_variables variables;
 	struct gw_ptx_function **functions;
 	uint32_t function_count;
 	uint32_t variable_ids; /* one more than the highest */
 };
 
+struct gw_ptx_text {
+	const char *name; /* for messages; may be NULL */
+	const char *text;
+	size_t length;
+};
+
 /*
- * Returns 0, or -EINVAL with "line 12: ...", -EFBIG or -ENOMEM. Checks syntax, names and operand
- * counts; types and modifiers are the device's to check. Sets *module only on success.
+ * Parses one or more files as one module. An .extern resolves to any file's definition, or else
+ * stays; .weak and .common duplicates merge; a file's own name that is taken gets a suffix such
+ * as $12. The highest .version and .target win.
+ *
+ * Returns 0, or -EINVAL with "a.ptx: line 12: ...", -EFBIG or -ENOMEM. Checks syntax, names and
+ * operand counts; types and modifiers are the device's to check. Sets *module only on success.
  */
+int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_module **module,
+		struct gw_error *error);
+
+/* The same, for one text with no name. */
 int gw_ptx_parse(const char *text, size_t length, struct gw_ptx_module **module,
 		 struct gw_error *error);
 

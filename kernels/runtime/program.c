@@ -18,7 +18,8 @@ static int slice(struct gw_program *program, const char *ptx, size_t length,
 	gw_sliced_free(program->sliced);
 	program->sliced = NULL;
 	program->rewritten = !leave_opaque;
-	return gw_slice(ptx, length, &options, &program->sliced, error);
+	struct gw_ptx_text file = { .text = ptx, .length = length };
+	return gw_slice(&file, 1, &options, &program->sliced, error);
 }
 
 static int compile(struct gw_program *program, const char *ptx, size_t length,

@@ -149,11 +149,31 @@ static int rewrite(FILE *out, struct gw_ptx_module *module, const struct gw_slic
 	return result;
 }
 
-int gw_slice(const char *ptx, size_t length, const struct gw_slice_options *options,
+static int list_variables(const struct gw_ptx_variables *all, struct gw_sliced_module *sliced)
+{
+	sliced->variables = gw_pool_new(&sliced->pool, struct gw_module_variable, all->count);
+	if (!sliced->variables)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < all->count; i++) {
+		const struct gw_ptx_variable *variable = all->items[i];
+		if ((variable->space != GW_PTX_GLOBAL && variable->space != GW_PTX_CONST) ||
+		    (variable->linkage && strcmp(variable->linkage, ".extern") == 0) ||
+		    gw_ptx_type_info(variable->type)->family == 'o')
+			continue;
+		const char *name = join(&sliced->pool, variable->name, "");
+		if (!name)
+			return -ENOMEM;
+		sliced->variables[sliced->variable_count++] =
+			(struct gw_module_variable){ name, variable->bytes, variable->space };
+	}
+	return 0;
+}
+
+int gw_slice(const struct gw_ptx_text *files, size_t count, const struct gw_slice_options *options,
 	     struct gw_sliced_module **module, struct gw_error *error)
 {
 	struct gw_ptx_module *parsed;
-	int result = gw_ptx_parse(ptx, length, &parsed, error);
+	int result = gw_ptx_link(files, count, &parsed, error);
 	if (result)
 		return result;
 	struct gw_sliced_module *sliced = calloc(1, sizeof(*sliced));
@@ -161,6 +181,11 @@ int gw_slice(const char *ptx, size_t length, const struct gw_slice_options *opti
 	FILE *out = sliced ? open_memstream(&sliced->ptx, &bytes) : NULL;
 	bool failed = !out || rewrite(out, parsed, options, sliced) < 0 || ferror(out);
 	failed |= out && fclose(out) != 0;
+	failed = failed || list_variables(&parsed->variables, sliced) < 0;
+	if (!failed) {
+		sliced->lines = parsed->lines;
+		parsed->lines = (struct gw_ptx_lines){ 0 };
+	}
 	gw_ptx_free(parsed);
 	if (failed) {
 		gw_sliced_free(sliced);
@@ -175,6 +200,7 @@ void gw_sliced_free(struct gw_sliced_module *module)
 	if (!module)
 		return;
 	free(module->ptx);
+	gw_ptx_lines_free(&module->lines);
 	gw_pool_free(&module->pool);
 	free(module);
 }

@@ -50,11 +50,20 @@ struct gw_sliced_kernel {
 	uint32_t required_block[3]; /* from .reqntid, or zeros */
 };
 
+/* One that a module defines, in .global or .const. */
+struct gw_module_variable {
+	const char *name;
+	uint64_t bytes;
+	enum gw_ptx_space space;
+};
+
 struct gw_sliced_module {
 	struct gw_pool pool;
-	char *ptx;
+	char *ptx; /* the files, linked into one */
 	struct gw_sliced_kernel *kernels;
-	uint32_t kernel_count;
+	struct gw_module_variable *variables;
+	uint32_t kernel_count, variable_count;
+	struct gw_ptx_lines lines; /* for the lines of reasons, and the notes in `ptx` */
 };
 
 struct gw_slice_options {
@@ -65,10 +74,10 @@ struct gw_slice_options {
 };
 
 /*
- * Parses and rewrites. Returns 0, or an error of gw_ptx_parse(): a kernel that cannot be sliced
+ * Links and rewrites. Returns 0, or an error of gw_ptx_link(): a kernel that cannot be sliced
  * is not an error, but gets another class. The result is the caller's, to gw_sliced_free().
  */
-int gw_slice(const char *ptx, size_t length, const struct gw_slice_options *options,
+int gw_slice(const struct gw_ptx_text *files, size_t count, const struct gw_slice_options *options,
 	     struct gw_sliced_module **module, struct gw_error *error);
 
 /* Accepts NULL. */

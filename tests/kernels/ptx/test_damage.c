@@ -33,7 +33,8 @@ static bool survives(const char *text, size_t length)
 	struct gw_error error;
 	char *exact = malloc(GW_MAX(length, 1));
 	assert_non_null(exact);
-	int result = gw_slice(memcpy(exact, text, length), length, &options, &sliced, &error);
+	struct gw_ptx_text file = { .text = memcpy(exact, text, length), .length = length };
+	int result = gw_slice(&file, 1, &options, &sliced, &error);
 	free(exact);
 	if (result) {
 		assert_int_equal(result, -EINVAL);

@@ -13,7 +13,8 @@ static struct gw_sliced_module *slice(const char *ptx)
 {
 	struct gw_sliced_module *module;
 	struct gw_error error;
-	assert_ok(gw_slice(ptx, strlen(ptx), &options, &module, &error), &error);
+	struct gw_ptx_text file = { .text = ptx, .length = strlen(ptx) };
+	assert_ok(gw_slice(&file, 1, &options, &module, &error), &error);
 	return module;
 }
 

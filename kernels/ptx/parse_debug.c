@@ -1,0 +1,133 @@
+/* Debug information: .file and .loc go into the map of lines, and sections are dropped. */
+#include <string.h>
+
+#include "kernels/ptx/parser.h"
+
+/* A .loc, or with no line the end of a function. Its file may not be named until later. */
+struct loc {
+	uint32_t line;
+	struct place place, outermost;
+};
+
+static struct binding *file_binding(struct parser *p, uint32_t index)
+{
+	return gw_parser_intern(p, p->debug_scope, &index, sizeof(index));
+}
+
+static struct binding *place_binding(struct parser *p, struct place place)
+{
+	return gw_parser_intern(p, p->debug_scope, &place, sizeof(place));
+}
+
+static const char *keep_name(struct parser *p, const char *text, size_t length)
+{
+	return gw_parser_need(p, gw_pool_string(&p->module->lines.pool, text, length));
+}
+
+void gw_parser_start_lines(struct parser *p, const char *name)
+{
+	struct gw_ptx_lines *lines = &p->module->lines;
+	*GW_PARSER_APPEND_IN(p, &lines->pool, lines->files, lines->file_count) =
+		(struct gw_ptx_file_start){ p->line,
+					    name ? keep_name(p, name, strlen(name)) : NULL };
+	p->debug_scope = gw_parser_new_scope(p, NULL);
+	p->locs = NULL;
+	p->loc_count = p->function_locs = 0;
+}
+
+/* .file 1 "name", time, size; clang writes .file 1 "folder" "name". */
+void gw_parser_file(struct parser *p)
+{
+	struct binding *file = file_binding(p, gw_parser_count(p));
+	struct token name = gw_parser_take(p, TOKEN_STRING, "a file's name");
+	char *path = (char *)keep_name(p, name.text + 1, name.length - 2);
+	if (p->token.kind == TOKEN_STRING) {
+		struct token rest = gw_parser_advance(p);
+		char *joined = gw_parser_need(
+			p, gw_pool_new(&p->module->lines.pool, char, name.length + rest.length));
+		char *end = rest.text[1] == '/' ? joined : stpcpy(stpcpy(joined, path), "/");
+		memcpy(end, rest.text + 1, rest.length - 2);
+		path = joined;
+	}
+	file->text = path;
+	while (gw_parser_accept(p, ","))
+		gw_parser_take(p, TOKEN_NUMBER, "a time or a size");
+}
+
+static struct place place(struct parser *p)
+{
+	struct place result;
+	result.file = gw_parser_count(p);
+	result.line = gw_parser_count(p);
+	result.column = gw_parser_count(p);
+	return result;
+}
+
+/* inlined_at names the place of an earlier .loc, which may itself have been inlined. */
+static struct place outermost(struct parser *p, struct place call)
+{
+	uint32_t index = place_binding(p, call)->index;
+	if (index != GW_PTX_NONE && p->locs[index].outermost.line)
+		return p->locs[index].outermost;
+	return call;
+}
+
+void gw_parser_loc(struct parser *p)
+{
+	struct loc loc = { .line = p->previous.line };
+	/* A function's first position also stands for its heading. */
+	if (p->loc_count == p->function_locs)
+		loc.line = p->function->line;
+	if (p->loc_count)
+		loc.line = GW_MAX(loc.line, p->locs[p->loc_count - 1].line);
+	loc.place = place(p);
+	if (gw_parser_accept(p, ",")) {
+		gw_parser_expect(p, "function_name");
+		if (p->token.kind != TOKEN_NAME && p->token.kind != TOKEN_DOTTED)
+			gw_parser_unexpected(p, "a label");
+		gw_parser_advance(p);
+		if (gw_parser_accept(p, "+"))
+			gw_parser_count(p);
+		gw_parser_expect(p, ",");
+		gw_parser_expect(p, "inlined_at");
+		loc.outermost = outermost(p, place(p));
+	}
+	place_binding(p, loc.place)->index = p->loc_count;
+	*GW_PARSER_APPEND_IN(p, &p->scratch, p->locs, p->loc_count) = loc;
+}
+
+void gw_parser_end_locs(struct parser *p)
+{
+	if (p->loc_count > p->function_locs)
+		*GW_PARSER_APPEND_IN(p, &p->scratch, p->locs, p->loc_count) =
+			(struct loc){ .line = p->previous.line + 1 };
+	p->function_locs = p->loc_count;
+}
+
+static struct gw_ptx_position position(struct parser *p, struct place place)
+{
+	const char *file = place.line ? file_binding(p, place.file)->text : NULL;
+	return (struct gw_ptx_position){ file, file ? place.line : 0 };
+}
+
+void gw_parser_finish_lines(struct parser *p)
+{
+	struct gw_ptx_lines *lines = &p->module->lines;
+	for (const struct loc *loc = p->locs; loc && loc < p->locs + p->loc_count; loc++)
+		*GW_PARSER_APPEND_IN(p, &lines->pool, lines->marks, lines->mark_count) =
+			(struct gw_ptx_mark){ loc->line, position(p, loc->place),
+					      position(p, loc->outermost) };
+}
+
+void gw_parser_section(struct parser *p)
+{
+	while (!gw_parser_at(p, "{") && p->token.kind != TOKEN_END)
+		gw_parser_advance(p);
+	gw_parser_expect(p, "{");
+	for (size_t depth = 1; depth; gw_parser_advance(p)) {
+		if (p->token.kind == TOKEN_END)
+			gw_parser_unexpected(p, "'}'");
+		depth += gw_parser_at(p, "{");
+		depth -= gw_parser_at(p, "}");
+	}
+}
