@@ -1,9 +1,9 @@
 # Each tests/**/test_*.c is a cmocka program. The other C files under tests/ are their helpers,
-# except those in tests/gpu/, which make the probes.
+# except those in tests/gpu/, which make the probes, and the benchmark in tests/bench/.
 
 TEST_SOURCES := $(call sources,tests,test_*.c)
 PROBE_SOURCES := $(call sources,tests/gpu)
-TEST_HELPERS := $(filter-out $(TEST_SOURCES) $(PROBE_SOURCES),$(call sources,tests))
+TEST_HELPERS := $(filter-out $(TEST_SOURCES) $(PROBE_SOURCES) tests/bench/%,$(call sources,tests))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 TEST_PTX := $(call ptx,tests)
 TEST_ARCHIVE := $(BUILD)/obj/tests.a
@@ -70,3 +70,5 @@ lint:
 	clang-format --dry-run --Werror $(FORMATTED)
 	printf '%s\n' $(call sources,$(LINTED)) | xargs -P $$(nproc) -I{} \
 		clang-tidy --quiet {} -- $(LANGUAGE) $(INCLUDES) $(TEST_FLAGS) -fno-caret-diagnostics
+
+include tests/bench/bench.mk
