@@ -39,6 +39,7 @@ static struct value value_of(const struct gw_field *field, const void *record)
 	const void *member = (const char *)record + field->offset;
 	switch (field->type) {
 	case GW_MEMBER_CHARS:
+	case GW_MEMBER_WORDS:
 		return text_value(member);
 	case GW_MEMBER_STRING:
 		return text_value(*(const char *const *)member);
@@ -73,11 +74,20 @@ static json_t *json_text(const char *text)
 	return string;
 }
 
-static json_t *json_value(struct value value)
+static json_t *json_words(const char *text)
 {
+	json_t *array = json_array();
+	for (size_t length; (length = strcspn(text, ",")); text += length + (text[length] == ','))
+		json_array_append_new(array, json_stringn(text, length));
+	return array;
+}
+
+static json_t *json_value(const struct gw_field *field, const void *record)
+{
+	struct value value = value_of(field, record);
 	switch (value.kind) {
 	case TEXT:
-		return json_text(value.text);
+		return (field->type == GW_MEMBER_WORDS ? json_words : json_text)(value.text);
 	case FLAG:
 		return json_boolean(value.integer);
 	case INTEGER:
@@ -113,7 +123,7 @@ static void set_members(struct gw_output *output, json_t *object, const struct g
 {
 	for (const struct gw_field *field = fields; !is_end(field); field++)
 		if (field->key)
-			set_nested(output, object, field->key, json_value(value_of(field, record)));
+			set_nested(output, object, field->key, json_value(field, record));
 }
 
 static void add_json_rows(struct gw_output *output, const char *key, const struct gw_field *fields,
@@ -217,7 +227,7 @@ static void print_row(struct gw_output *output, const struct gw_field *fields, c
 			continue;
 		struct cell cell = make_cell(output, field, row);
 		size_t spare = widths[field - fields] - cell.columns;
-		bool left = field->type == GW_MEMBER_CHARS || field->type == GW_MEMBER_STRING;
+		bool left = field->type < GW_MEMBER_BOOL;
 		print_cell(output, owed + (left ? 0 : spare), cell);
 		owed = GAP + (left ? spare : 0);
 	}

@@ -25,15 +25,22 @@ enum gw_unit {
 	GW_FRACTION,	/* 12.5% */
 };
 
+/* Text comes first. */
 enum gw_member_type {
 	GW_MEMBER_CHARS,
 	GW_MEMBER_STRING,
+	GW_MEMBER_WORDS,
 	GW_MEMBER_BOOL,
 	GW_MEMBER_INT32,
 	GW_MEMBER_UINT32,
 	GW_MEMBER_INT64,
 	GW_MEMBER_UINT64, /* a count or an id: below 2^63, as JSON's integers are here */
 	GW_MEMBER_DOUBLE,
+};
+
+/* An array of strings in JSON. Ours, not users': the commas between them are their only marks. */
+struct gw_words {
+	char text[32];
 };
 
 /* An array of fields ends with { 0 }. */
@@ -51,6 +58,7 @@ struct gw_field {
 	offsetof(type, member), _Generic(&((type *)0)->member,              \
 		char (*)[sizeof(((type *)0)->member)]: GW_MEMBER_CHARS,     \
 		char **: GW_MEMBER_STRING, const char **: GW_MEMBER_STRING, \
+		struct gw_words *: GW_MEMBER_WORDS,                         \
 		bool *: GW_MEMBER_BOOL, double *: GW_MEMBER_DOUBLE,         \
 		int32_t *: GW_MEMBER_INT32, uint32_t *: GW_MEMBER_UINT32,   \
 		int64_t *: GW_MEMBER_INT64, uint64_t *: GW_MEMBER_UINT64)

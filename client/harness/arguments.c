@@ -32,6 +32,15 @@ int gw_parse_dim3(const char *text, struct gw_dim3 *dim, struct gw_error *error)
 	return gw_fail(error, -EINVAL, "'%s' is not X, X,Y or X,Y,Z, in whole numbers", text);
 }
 
+int gw_parse_shared(const char *text, uint32_t *bytes, struct gw_error *error)
+{
+	int64_t given;
+	if (gw_parse_bytes(text, &given, error) < 0)
+		return -EINVAL;
+	*bytes = (uint32_t)given;
+	return given > UINT32_MAX ? gw_fail(error, -EINVAL, "'%s' is too large", text) : 0;
+}
+
 static bool parse_integer(const char *text, bool is_signed, size_t size, void *value)
 {
 	char *end;

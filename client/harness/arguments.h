@@ -23,6 +23,8 @@ struct gw_argument {
 /* "X[,Y[,Z]]" */
 int gw_parse_dim3(const char *text, struct gw_dim3 *dim, struct gw_error *error);
 
+int gw_parse_shared(const char *text, uint32_t *bytes, struct gw_error *error);
+
 /* i32:V u32:V i64:V u64:V f32:V f64:V bytes:HEX in:FILE inout:FILE out:FILE:BYTES */
 int gw_argument_parse(const char *text, struct gw_argument *argument, struct gw_error *error);
 

@@ -6,8 +6,7 @@
 
 #include "kernels/runtime/program.h"
 
-/* "ns::kernel" from the Itanium ABI's _ZN2ns6kernelE..., or "kernel" from _Z6kernel... */
-static void demangle(const char *mangled, char *plain, size_t bytes)
+void gw_demangle(const char *mangled, char *plain, size_t bytes)
 {
 	size_t used = 0;
 	plain[0] = '\0';
@@ -32,7 +31,7 @@ static void demangle(const char *mangled, char *plain, size_t bytes)
 static bool is_called(const char *mangled, const char *name)
 {
 	char plain[1024];
-	demangle(mangled, plain, sizeof(plain));
+	gw_demangle(mangled, plain, sizeof(plain));
 	size_t length = strlen(plain), wanted = strlen(name);
 	return wanted && length >= wanted && strcmp(plain + length - wanted, name) == 0 &&
 	       (length == wanted || plain[length - wanted - 1] == ':');

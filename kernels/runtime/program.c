@@ -5,16 +5,21 @@
 
 #include "kernels/ptx/print.h"
 
+struct gw_slice_options gw_slice_options_for(const struct gw_gpu *gpu)
+{
+	const struct gw_gpu_polling *polling = &gpu->polling;
+	return (struct gw_slice_options){
+		.poll_instructions = polling->instructions,
+		.listen_ns = (uint32_t)GW_MIN(polling->listen_ns, INT32_MAX),
+		.report_ns = (uint32_t)GW_MIN(polling->report_ns, INT32_MAX),
+	};
+}
+
 static int slice(struct gw_program *program, const char *ptx, size_t length,
 		 const char *leave_opaque, struct gw_error *error)
 {
-	const struct gw_gpu_polling *polling = &program->gpu->polling;
-	struct gw_slice_options options = { .poll_instructions = polling->instructions,
-					    .listen_ns =
-						    (uint32_t)GW_MIN(polling->listen_ns, INT32_MAX),
-					    .report_ns =
-						    (uint32_t)GW_MIN(polling->report_ns, INT32_MAX),
-					    .leave_opaque = leave_opaque };
+	struct gw_slice_options options = gw_slice_options_for(program->gpu);
+	options.leave_opaque = leave_opaque;
 	gw_sliced_free(program->sliced);
 	program->sliced = NULL;
 	program->rewritten = !leave_opaque;

@@ -33,6 +33,8 @@ struct gw_program {
 	struct gw_loaded_kernel *kernels;
 };
 
+struct gw_slice_options gw_slice_options_for(const struct gw_gpu *gpu);
+
 /*
  * `ptx` has a NUL after its `length` bytes. Fails with -EINVAL and the line of bad PTX. If the
  * device takes the PTX but not our rewrite of it, every kernel is opaque, with that reason.
@@ -52,6 +54,9 @@ void gw_program_free(struct gw_program *program);
  */
 int gw_program_find(const struct gw_program *program, const char *name,
 		    const struct gw_loaded_kernel **kernel, struct gw_error *error);
+
+/* "ns::kernel" from the Itanium ABI's _ZN2ns6kernelE..., "kernel" from _Z6kernel..., or "". */
+void gw_demangle(const char *mangled, char *plain, size_t bytes);
 
 /* Turns the lines of rewritten PTX in a device's message into those of the client's own. */
 void gw_program_trace_lines(const struct gw_program *program, struct gw_error *message);

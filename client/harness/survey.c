@@ -1,0 +1,134 @@
+#include "client/harness/survey.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "kernels/runtime/program.h"
+
+enum {
+	USUAL_THREADS = 256
+};
+
+struct sides {
+	const char *ptx;
+	struct gw_ptx_module *original;
+	struct gw_footprints before, after;
+};
+
+static int assemble(struct sides *sides, const struct gw_gpu_limits *limits,
+		    struct gw_survey *survey)
+{
+	char architecture[32];
+	snprintf(architecture, sizeof(architecture), "sm_%u", limits->capability);
+	/* Code for sm_90a runs on sm_90, but is assembled only under its own name. */
+	const char *name =
+		sides->original->sm == limits->capability ? sides->original->target : architecture;
+	int result = gw_footprints_assemble(sides->ptx, name, &sides->before, &survey->caveat);
+	if (result == -EINVAL)
+		gw_error_prefix(&survey->caveat, "ptxas refuses it for %s", name);
+	if (result)
+		return result;
+	result = gw_footprints_assemble(survey->module->ptx, name, &sides->after, &survey->caveat);
+	survey->rewrite_refused = result == -EINVAL;
+	if (survey->rewrite_refused)
+		gw_error_prefix(&survey->caveat, "ptxas refuses giveway's rewrite of it for %s",
+				name);
+	return result;
+}
+
+static int estimate(struct sides *sides, const struct gw_gpu_limits *limits,
+		    struct gw_survey *survey, struct gw_error *error)
+{
+	struct gw_ptx_module *rewrite;
+	int result =
+		gw_ptx_parse(survey->module->ptx, strlen(survey->module->ptx), &rewrite, error);
+	if (result) {
+		gw_error_prefix(error, "giveway's rewrite of it");
+		return result;
+	}
+	survey->estimated = true;
+	sides->before = sides->after = (struct gw_footprints){ 0 };
+	if (gw_footprints_estimate(sides->original, limits, &sides->before) < 0 ||
+	    gw_footprints_estimate(rewrite, limits, &sides->after) < 0)
+		result = gw_fail_memory(error);
+	gw_ptx_free(rewrite);
+	return result;
+}
+
+static uint32_t choose_threads(const struct gw_ptx_function *kernel, uint32_t asked)
+{
+	uint32_t bound = gw_thread_bound(kernel);
+	if (!bound)
+		return asked ? asked : USUAL_THREADS;
+	return asked && asked < bound && !gw_ptx_tuning(kernel, ".reqntid") ? asked : bound;
+}
+
+static struct gw_entry_cost cost_of(const struct gw_footprints *footprints, const char *entry,
+				    uint32_t threads, const struct gw_survey_options *options)
+{
+	const struct gw_footprint *found = entry ? gw_footprints_find(footprints, entry) : NULL;
+	if (!found)
+		return (struct gw_entry_cost){ 0 };
+	struct gw_entry_cost cost = { true, *found,
+				      gw_blocks_per_sm(&options->gpu.limits, found, threads,
+						       options->shared) };
+	cost.footprint.entry = entry;
+	return cost;
+}
+
+/* The slicer lists kernels in the order of the module's functions. */
+static void fill(const struct sides *sides, const struct gw_survey_options *options,
+		 struct gw_survey *survey)
+{
+	for (uint32_t i = 0, next = 0; i < sides->original->function_count; i++) {
+		const struct gw_ptx_function *function = sides->original->functions[i];
+		if (!function->is_entry || !function->is_defined)
+			continue;
+		struct gw_surveyed_kernel *kernel = &survey->kernels[next];
+		kernel->sliced = &survey->module->kernels[next++];
+		kernel->threads = choose_threads(function, options->threads);
+		kernel->original =
+			cost_of(&sides->before, kernel->sliced->name, kernel->threads, options);
+		for (enum gw_entry entry = 0; entry < GW_ENTRIES; entry++)
+			kernel->entries[entry] =
+				cost_of(&sides->after, kernel->sliced->entries[entry],
+					kernel->threads, options);
+	}
+}
+
+static void forget_footprints(struct sides *sides)
+{
+	gw_pool_free(&sides->before.pool);
+	gw_pool_free(&sides->after.pool);
+}
+
+int gw_survey(const char *ptx, size_t length, const struct gw_survey_options *options,
+	      struct gw_survey *survey, struct gw_error *error)
+{
+	const struct gw_gpu_limits *limits = &options->gpu.limits;
+	struct gw_slice_options how = gw_slice_options_for(&options->gpu);
+	struct sides sides = { .ptx = ptx + gw_ptx_mark_bytes(ptx, length) };
+	*survey = (struct gw_survey){ 0 };
+	int result = gw_slice(ptx, length, &how, &survey->module, error);
+	if (result || (result = gw_ptx_parse(ptx, length, &sides.original, error)))
+		return result;
+	survey->kernels = gw_pool_new(&survey->module->pool, struct gw_surveyed_kernel,
+				      survey->module->kernel_count);
+	if (!survey->kernels) {
+		result = gw_fail_memory(error);
+	} else if (survey->module->kernel_count &&
+		   (options->estimate || assemble(&sides, limits, survey) != 0)) {
+		forget_footprints(&sides);
+		result = estimate(&sides, limits, survey, error);
+	}
+	if (!result)
+		fill(&sides, options, survey);
+	forget_footprints(&sides);
+	gw_ptx_free(sides.original);
+	return result;
+}
+
+void gw_survey_free(struct gw_survey *survey)
+{
+	gw_sliced_free(survey->module);
+}
