@@ -23,7 +23,7 @@ static const struct gw_option options[] = {
 	[BLOCK] = { "block", "X[,Y[,Z]]", "threads in a block (default: launch bounds, or 256)" },
 	[SHARED] = { "shared", "BYTES", "dynamic shared memory" },
 	[ESTIMATE] = { "estimate", NULL, "do not run ptxas, which is slow" },
-	[EMIT] = { "emit", NULL, "print the rewritten PTX instead" },
+	[EMIT] = { "emit", NULL, "print the rewritten PTX of all the files, as one module" },
 	{ 0 },
 };
 
@@ -58,66 +58,79 @@ static enum gw_exit parse(const struct gw_invocation *call, struct gw_survey_opt
 	return GW_EXIT_OK;
 }
 
-static enum gw_exit emit(const struct gw_invocation *call, const struct gw_gpu *gpu)
+static enum gw_exit emit(const struct gw_invocation *call, const struct gw_files *files,
+			 const struct gw_gpu *gpu)
 {
 	struct gw_slice_options how = gw_slice_options_for(gpu);
-	struct gw_sliced_module *module = NULL;
+	struct gw_sliced_module *module;
 	struct gw_error error;
-	char *text = NULL;
-	size_t length;
-	int result = gw_read_module_file(call->operands[0], &text, &length, &error);
-	if (!result && (result = gw_slice(text, length, &how, &module, &error)))
-		gw_error_prefix(&error, "%s", call->operands[0]);
-	if (!result)
-		fputs(module->ptx, stdout);
+	if (gw_slice(files->items, files->count, &how, &module, &error) != 0)
+		return gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
+	fputs(module->ptx, stdout);
 	gw_sliced_free(module);
-	free(text);
 	struct gw_output output = gw_command_output(call);
-	return result ? gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text)
-		      : gw_command_finish(call, &output, GW_EXIT_OK);
+	return gw_command_finish(call, &output, GW_EXIT_OK);
 }
 
-static enum gw_exit inspect_file(const struct gw_invocation *call, const char *path,
-				 const struct gw_survey_options *how,
-				 struct gw_inspect_report *report)
+static enum gw_exit add_group(const struct gw_invocation *call, struct gw_file_group group,
+			      struct gw_inspect_report *report)
 {
-	struct gw_survey survey = { 0 };
+	const char *path = group.items[0].name;
+	struct gw_survey survey;
 	struct gw_error error;
-	char *text = NULL;
-	size_t length;
-	int result = gw_read_module_file(path, &text, &length, &error);
-	if (!result && (result = gw_survey(text, length, how, &survey, &error)))
-		gw_error_prefix(&error, "%s", path);
+	int result = gw_survey(group.items, group.count, report->options, &survey, &error);
+	if (result && group.count > 1) {
+		gw_complain(call->command, GW_EXIT_OK, "%s is taken alone: %s", path, error.text);
+		gw_survey_free(&survey);
+		result = gw_survey(group.items, 1, report->options, &survey, &error);
+	}
 	if (!result && gw_inspect_add(report, path, &survey) < 0)
 		result = gw_fail_memory(&error);
 	if (result)
 		gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
-	else if (survey.estimated && !how->estimate)
+	else if (survey.estimated && !report->options->estimate)
 		gw_complain(call->command, GW_EXIT_OK, "%s: figures are estimates: %s", path,
 			    survey.caveat.text);
-	bool failed = result || survey.rewrite_refused;
 	gw_survey_free(&survey);
-	free(text);
-	return failed ? GW_EXIT_FAILED : GW_EXIT_OK;
+	return result || survey.rewrite_refused ? GW_EXIT_FAILED : GW_EXIT_OK;
+}
+
+/* A bad file fails the command, but does not hide the others. */
+static enum gw_exit show(const struct gw_invocation *call, struct gw_files *files,
+			 const struct gw_survey_options *how, enum gw_exit exit)
+{
+	struct gw_inspect_report report = { .options = how };
+	struct gw_file_group *groups = gw_files_group(files);
+	if (!groups)
+		return gw_complain(call->command, GW_EXIT_FAILED, "out of memory");
+	for (uint32_t i = 0; i < files->count; i++)
+		if (add_group(call, groups[i], &report) != GW_EXIT_OK)
+			exit = GW_EXIT_FAILED;
+	if (!report.kernel_count && exit == GW_EXIT_OK)
+		gw_complain(call->command, GW_EXIT_OK, "there are no kernels");
+	struct gw_output output = gw_command_output(call);
+	gw_inspect_print(&report, &output);
+	gw_pool_free(&report.pool);
+	return gw_command_finish(call, &output, exit);
 }
 
 static enum gw_exit run(const struct gw_invocation *call)
 {
 	struct gw_survey_options how = { 0 };
+	struct gw_files files = { 0 };
+	struct gw_error error;
 	enum gw_exit exit = parse(call, &how);
 	if (exit != GW_EXIT_OK)
 		return exit;
-	if (call->options[EMIT])
-		return emit(call, &how.gpu);
-
-	struct gw_inspect_report report = { .options = &how };
 	for (int i = 0; i < call->operand_count; i++)
-		if (inspect_file(call, call->operands[i], &how, &report) != GW_EXIT_OK)
-			exit = GW_EXIT_FAILED;
-	struct gw_output output = gw_command_output(call);
-	gw_inspect_print(&report, &output);
-	gw_pool_free(&report.pool);
-	return gw_command_finish(call, &output, exit);
+		if (gw_files_read(&files, call->operands[i], &error) < 0)
+			exit = gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
+	if (!call->options[EMIT])
+		exit = show(call, &files, &how, exit);
+	else if (exit == GW_EXIT_OK)
+		exit = emit(call, &files, &how.gpu);
+	gw_files_free(&files);
+	return exit;
 }
 
 const struct gw_command gw_inspect_command = {
@@ -127,7 +140,8 @@ const struct gw_command gw_inspect_command = {
 	.description =
 		"Shows each kernel's class, techniques, safepoints and saved context, its blocks\n"
 		"per SM before and after the rewrite, and why anything is withheld. It needs no\n"
-		"daemon and no GPU.\n",
+		"daemon and no GPU. Each file is a module, linked with those of the others that\n"
+		"define what it lacks.\n",
 	.options = options,
 	.run = run,
 };

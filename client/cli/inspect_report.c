@@ -133,16 +133,17 @@ static void describe_costs(struct kernel_row *row, const struct gw_surveyed_kern
 		 (int)row->original.blocks, about, (int)after->blocks);
 }
 
-static struct reason describe_reason(struct gw_inspect_report *report, const char *path,
-				     struct gw_reason given)
+static struct reason describe_reason(struct gw_inspect_report *report,
+				     const struct gw_ptx_lines *lines, struct gw_reason given)
 {
-	struct reason reason = { keep(report, given.why), .line = GW_ABSENT,
-				 .source_line = GW_ABSENT };
-	if (given.why && given.line) {
-		reason.file = path;
-		reason.line = given.line;
-	}
-	return reason;
+	struct gw_ptx_origin origin = gw_ptx_locate(lines, given.why ? given.line : 0);
+	/* The user's own line says more than one in the toolkit's header that it inlined. */
+	struct gw_ptx_position source = origin.caller.line ? origin.caller : origin.source;
+	return (struct reason){ .why = keep(report, given.why),
+				.file = origin.ptx.line ? keep(report, origin.ptx.file) : NULL,
+				.line = origin.ptx.line ? origin.ptx.line : GW_ABSENT,
+				.source_file = source.line ? keep(report, source.file) : NULL,
+				.source_line = source.line ? source.line : GW_ABSENT };
 }
 
 static void add_withheld(struct gw_inspect_report *report, const char *kernel, const char *what,
@@ -158,22 +159,27 @@ static void add_withheld(struct gw_inspect_report *report, const char *kernel, c
 	report->withheld = rows;
 	struct withheld_row *row = &rows[report->withheld_count++];
 	*row = (struct withheld_row){ kernel, what, reason->why, "" };
+	char source[sizeof(row->place)] = "";
+	if (reason->source_file)
+		snprintf(source, sizeof(source), " (%s:%u)", basename(reason->source_file),
+			 (uint32_t)reason->source_line);
 	if (reason->file)
-		snprintf(row->place, sizeof(row->place), "%s:%d", basename(reason->file),
-			 (int)reason->line);
+		snprintf(row->place, sizeof(row->place), "%s:%u%s", basename(reason->file),
+			 (uint32_t)reason->line, source);
 }
 
 static void describe_techniques(struct gw_inspect_report *report, struct kernel_row *row,
+				const struct gw_ptx_lines *lines,
 				const struct gw_sliced_kernel *kernel)
 {
 	char *end = row->techniques.text;
-	row->reason = describe_reason(report, row->file,
+	row->reason = describe_reason(report, lines,
 				      (struct gw_reason){ kernel->reason, kernel->reason_line });
 	for (enum gw_technique i = 0; i < GW_TECHNIQUES; i++) {
 		if (kernel->can[i])
 			end += sprintf(end, "%s%s", i ? "," : "", gw_technique_name(i));
 		row->withheld[i] = kernel->class == GW_SLICED
-					   ? describe_reason(report, row->file, kernel->withheld[i])
+					   ? describe_reason(report, lines, kernel->withheld[i])
 					   : row->reason;
 	}
 	const struct reason *flush = &row->withheld[GW_FLUSH], *swap = &row->withheld[GW_SWITCH];
@@ -219,7 +225,7 @@ static struct kernel_row describe(struct gw_inspect_report *report, const char *
 		row.thread_bytes = sliced->thread_bytes;
 		row.context = row.block_bytes + row.thread_bytes * row.threads;
 	}
-	describe_techniques(report, &row, sliced);
+	describe_techniques(report, &row, &survey->module->lines, sliced);
 	describe_costs(&row, kernel);
 	return row;
 }
@@ -228,6 +234,10 @@ int gw_inspect_add(struct gw_inspect_report *report, const char *path,
 		   const struct gw_survey *survey)
 {
 	for (uint32_t i = 0; i < survey->module->kernel_count && !report->out_of_memory; i++) {
+		const char *home =
+			gw_ptx_locate(&survey->module->lines, survey->kernels[i].line).ptx.file;
+		if (home && strcmp(home, path) != 0)
+			continue;
 		struct kernel_row *rows = gw_pool_grow(&report->pool, report->kernels,
 						       report->kernel_count, sizeof(*rows));
 		if (!rows)

@@ -15,7 +15,7 @@ struct gw_inspect_report {
 	bool out_of_memory;
 };
 
-/* Copies what it needs of the survey. Returns 0 or -ENOMEM. */
+/* Copies what it needs of those kernels that are in the file at `path`. Returns 0 or -ENOMEM. */
 int gw_inspect_add(struct gw_inspect_report *report, const char *path,
 		   const struct gw_survey *survey);
 

@@ -1,8 +1,10 @@
 #include "client/harness/survey.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "kernels/ptx/print.h"
 #include "kernels/runtime/program.h"
 
 enum {
@@ -10,7 +12,8 @@ enum {
 };
 
 struct sides {
-	const char *ptx;
+	const char *ptx; /* as it was written, unless it had to be linked */
+	char *linked;
 	struct gw_ptx_module *original;
 	struct gw_footprints before, after;
 };
@@ -86,6 +89,7 @@ static void fill(const struct sides *sides, const struct gw_survey_options *opti
 			continue;
 		struct gw_surveyed_kernel *kernel = &survey->kernels[next];
 		kernel->sliced = &survey->module->kernels[next++];
+		kernel->line = function->line;
 		kernel->threads = choose_threads(function, options->threads);
 		kernel->original =
 			cost_of(&sides->before, kernel->sliced->name, kernel->threads, options);
@@ -102,29 +106,46 @@ static void forget_footprints(struct sides *sides)
 	gw_pool_free(&sides->after.pool);
 }
 
-int gw_survey(const char *ptx, size_t length, const struct gw_survey_options *options,
-	      struct gw_survey *survey, struct gw_error *error)
+static int measure(struct sides *sides, const struct gw_survey_options *options,
+		   struct gw_survey *survey, struct gw_error *error)
 {
-	const struct gw_gpu_limits *limits = &options->gpu.limits;
+	size_t bytes;
+	FILE *out = sides->ptx || options->estimate ? NULL : open_memstream(&sides->linked, &bytes);
+	if (out) {
+		gw_ptx_print_module(out, sides->original);
+		sides->ptx = fclose(out) == 0 ? sides->linked : NULL;
+	}
+	if (!options->estimate && !sides->ptx)
+		return gw_fail_memory(error);
+	if (!options->estimate && assemble(sides, &options->gpu.limits, survey) == 0)
+		return 0;
+	forget_footprints(sides);
+	return estimate(sides, &options->gpu.limits, survey, error);
+}
+
+int gw_survey(const struct gw_ptx_text *files, uint32_t count,
+	      const struct gw_survey_options *options, struct gw_survey *survey,
+	      struct gw_error *error)
+{
 	struct gw_slice_options how = gw_slice_options_for(&options->gpu);
-	struct sides sides = { .ptx = ptx + gw_ptx_mark_bytes(ptx, length) };
+	struct sides sides = { 0 };
+	if (count == 1)
+		sides.ptx = files->text + gw_ptx_mark_bytes(files->text, files->length);
 	*survey = (struct gw_survey){ 0 };
-	int result = gw_slice(ptx, length, &how, &survey->module, error);
-	if (result || (result = gw_ptx_parse(ptx, length, &sides.original, error)))
+	int result = gw_slice(files, count, &how, &survey->module, error);
+	if (result || (result = gw_ptx_link(files, count, &sides.original, error)))
 		return result;
 	survey->kernels = gw_pool_new(&survey->module->pool, struct gw_surveyed_kernel,
 				      survey->module->kernel_count);
-	if (!survey->kernels) {
+	if (!survey->kernels)
 		result = gw_fail_memory(error);
-	} else if (survey->module->kernel_count &&
-		   (options->estimate || assemble(&sides, limits, survey) != 0)) {
-		forget_footprints(&sides);
-		result = estimate(&sides, limits, survey, error);
-	}
+	else if (survey->module->kernel_count)
+		result = measure(&sides, options, survey, error);
 	if (!result)
 		fill(&sides, options, survey);
 	forget_footprints(&sides);
 	gw_ptx_free(sides.original);
+	free(sides.linked);
 	return result;
 }
 

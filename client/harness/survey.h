@@ -20,7 +20,7 @@ struct gw_entry_cost {
 
 struct gw_surveyed_kernel {
 	const struct gw_sliced_kernel *sliced;
-	uint32_t threads;
+	uint32_t line, threads;
 	struct gw_entry_cost original, entries[GW_ENTRIES];
 };
 
@@ -32,9 +32,10 @@ struct gw_survey {
 	struct gw_error caveat; /* why it is estimated, if that was not asked for */
 };
 
-/* Fails as gw_slice() does. Free it even then. */
-int gw_survey(const char *ptx, size_t length, const struct gw_survey_options *options,
-	      struct gw_survey *survey, struct gw_error *error);
+/* Of the files as one module. Fails as gw_slice() does; free it even then. */
+int gw_survey(const struct gw_ptx_text *files, uint32_t count,
+	      const struct gw_survey_options *options, struct gw_survey *survey,
+	      struct gw_error *error);
 void gw_survey_free(struct gw_survey *survey);
 
 #endif
