@@ -33,6 +33,8 @@ static void write_header(FILE *out, const char *ptx)
 static void write_renamed(FILE *out, const struct gw_workload_instance *instance, size_t copy)
 {
 	const char *rest = after_line(instance->ptx, ".address_size");
+	if (copy >= GW_WORKLOADS && strstr(rest, ".extern .shared"))
+		rest = after_line(rest, ".extern .shared"); /* the first copy has declared it */
 	for (const char *name; (name = strstr(rest, instance->kernel));) {
 		const char *end = name + strlen(instance->kernel);
 		fprintf(out, "%.*s_%zu", (int)(end - rest), rest, copy);
