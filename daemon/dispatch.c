@@ -125,14 +125,15 @@ static void sighted(void *data, uint32_t lane, const struct gw_sighting *sightin
 	gw_scheduler_sighted(daemon->scheduler, lane, sighting, daemon->now_ns);
 }
 
-/* Every lane gets the same sticky error. Only the module whose kernel it names can place it. */
+/* Every lane gets the same sticky error. Only the module that it came from can place it. */
 static void note_fault(struct daemon *daemon, struct gw_error *error)
 {
+	struct gw_device *device = daemon->opened.device;
+	const struct gw_cu_module *culprit = device->calls->culprit(device);
 	for (uint32_t lane = 0; lane < daemon->lane_count; lane++) {
 		const struct step *step =
 			daemon->lanes[lane] ? current_step(daemon->lanes[lane]) : NULL;
-		if (step && step->module &&
-		    strstr(error->text, step->launch.kernel->sliced->name)) {
+		if (step && step->module && step->module->program->module == culprit) {
 			gw_program_trace_lines(step->module->program, error);
 			break;
 		}

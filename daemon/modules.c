@@ -48,11 +48,11 @@ static int compile(struct chore *chore)
 	char *ptx = calloc(module->text_bytes + 1, 1);
 	if (!ptx)
 		return gw_fail_memory(&chore->error);
-	int result =
-		pread(module->text, ptx, module->text_bytes, 0) < 0
-			? gw_fail_errno(&chore->error, "cannot read the PTX")
-			: gw_program_compile(opened->device, &opened->gpu, ptx, module->text_bytes,
-					     &module->program, &chore->error);
+	struct gw_ptx_text file = { .text = ptx, .length = module->text_bytes };
+	int result = pread(module->text, ptx, module->text_bytes, 0) < 0
+			     ? gw_fail_errno(&chore->error, "cannot read the PTX")
+			     : gw_program_compile(opened->device, &opened->gpu, &file, 1,
+						  &module->program, &chore->error);
 	free(ptx);
 	return result;
 }

@@ -1,5 +1,6 @@
 /* cuda.c: the device table on a GPU, through the driver's library and nothing of the toolkit. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +60,12 @@ static void describe(struct gw_device *device, int result, struct gw_error *text
 		gw_error_set(text, "CUDA error %d", result);
 }
 
+static const struct gw_cu_module *culprit(struct gw_device *device)
+{
+	(void)device;
+	return NULL;
+}
+
 static int attribute(struct gw_device *device, enum gw_cu_attribute which, int *value)
 {
 	return driver(device)->cuDeviceGetAttribute(value, which, driver(device)->gpu);
@@ -79,17 +86,8 @@ static int set_limit(struct gw_device *device, enum gw_cu_limit which, size_t va
 	return driver(device)->cuCtxSetLimit(which, value);
 }
 
-/* The image belongs to the link and dies with it, hence the copy. */
-static int link_image(struct cuda *cuda, struct gw_cu_link *link, const char *ptx, void **image)
+static int copy_image(const void *cubin, size_t bytes, void **image)
 {
-	void *cubin;
-	size_t bytes;
-	int result = cuda->cuLinkAddData(link, GW_CU_JIT_INPUT_PTX, (void *)ptx, strlen(ptx) + 1,
-					 "module", 0, NULL, NULL);
-	if (result == GW_CU_SUCCESS)
-		result = cuda->cuLinkComplete(link, &cubin, &bytes);
-	if (result != GW_CU_SUCCESS)
-		return result;
 	*image = malloc(bytes);
 	if (!*image)
 		return GW_CU_OUT_OF_MEMORY;
@@ -97,7 +95,8 @@ static int link_image(struct cuda *cuda, struct gw_cu_link *link, const char *pt
 	return GW_CU_SUCCESS;
 }
 
-static int compile(struct gw_device *device, const char *ptx, void **image, struct gw_error *log)
+static int run_linker(struct gw_device *device, unsigned kind, const void *input, size_t bytes,
+		      void **image, struct gw_error *log)
 {
 	struct cuda *cuda = driver(device);
 	char lines[4096] = "";
@@ -107,7 +106,14 @@ static int compile(struct gw_device *device, const char *ptx, void **image, stru
 
 	int result = cuda->cuLinkCreate(GW_COUNT(options), options, values, &link);
 	if (result == GW_CU_SUCCESS) {
-		result = link_image(cuda, link, ptx, image);
+		void *cubin;
+		result = cuda->cuLinkAddData(link, kind, (void *)input, bytes, "module", 0, NULL,
+					     NULL);
+		if (result == GW_CU_SUCCESS)
+			result = cuda->cuLinkComplete(link, &cubin, &bytes);
+		/* The cubin belongs to the link, and dies with it. */
+		if (result == GW_CU_SUCCESS)
+			result = copy_image(cubin, bytes, image);
 		cuda->cuLinkDestroy(link);
 	}
 	if (result == GW_CU_SUCCESS)
@@ -117,6 +123,24 @@ static int compile(struct gw_device *device, const char *ptx, void **image, stru
 	char *rest = NULL;
 	for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		gw_error_set(log, "%s; %s", log->text, line);
+	return result;
+}
+
+static int compile(struct gw_device *device, const char *ptx, void **image, struct gw_error *log)
+{
+	return run_linker(device, GW_CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, image, log);
+}
+
+static int link_cubin(struct gw_device *device, const void *cubin, size_t bytes, void **image,
+		      struct gw_error *log)
+{
+	Elf64_Ehdr header = { 0 };
+	memcpy(&header, cubin, GW_MIN(bytes, sizeof(header)));
+	if (header.e_type == ET_REL)
+		return run_linker(device, GW_CU_JIT_INPUT_CUBIN, cubin, bytes, image, log);
+	int result = copy_image(cubin, bytes, image);
+	if (result != GW_CU_SUCCESS)
+		describe(device, result, log);
 	return result;
 }
 
@@ -263,11 +287,13 @@ static const struct gw_device_calls calls = {
 	.close = close_device,
 	.bind = bind_thread,
 	.describe = describe,
+	.culprit = culprit,
 	.attribute = attribute,
 	.priority_range = priority_range,
 	.get_limit = get_limit,
 	.set_limit = set_limit,
 	.compile = compile,
+	.link = link_cubin,
 	.module_load = module_load,
 	.module_unload = module_unload,
 	.module_function = module_function,

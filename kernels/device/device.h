@@ -87,6 +87,9 @@ struct gw_device_calls {
 	int (*bind)(struct gw_device *device);
 	/* cuGetErrorName and cuGetErrorString; softgpu adds what it saw, with the PTX line */
 	void (*describe)(struct gw_device *device, int result, struct gw_error *text);
+	/* After a sticky error, the module whose line describe() gives. A GPU does not say: NULL.
+	 */
+	const struct gw_cu_module *(*culprit)(struct gw_device *device);
 	/* cuDeviceGetAttribute */
 	int (*attribute)(struct gw_device *device, enum gw_cu_attribute which, int *value);
 	/* cuCtxGetStreamPriorityRange; lower is more urgent */
@@ -99,7 +102,10 @@ struct gw_device_calls {
 	/* cuLinkCreate, AddData and Complete. free() the image. On failure, `log` says why. */
 	int (*compile)(struct gw_device *device, const char *ptx, void **image,
 		       struct gw_error *log);
-	/* cuModuleLoadData, of an image from compile(). BLOCKS */
+	/* The same for a cubin, which is only copied unless it is relocatable (-rdc). */
+	int (*link)(struct gw_device *device, const void *cubin, size_t bytes, void **image,
+		    struct gw_error *log);
+	/* cuModuleLoadData, of an image from compile() or link(). BLOCKS */
 	int (*module_load)(struct gw_device *device, const void *image,
 			   struct gw_cu_module **module);
 	/* cuModuleUnload. BLOCKS */

@@ -1,5 +1,5 @@
 /*
- * program.h: a client's PTX, rewritten and loaded.
+ * program.h: a client's module, rewritten and loaded.
  *
  * Compiling is slow but may run beside kernels; loading and unloading need an empty GPU. Use a
  * program from one thread at a time.
@@ -23,24 +23,33 @@ struct gw_loaded_kernel {
 	const char *refusal; /* why the device will not run it, or NULL */
 };
 
+struct gw_loaded_variable {
+	uint64_t address; /* 0 if the driver has dropped it */
+	size_t bytes;
+};
+
 struct gw_program {
 	struct gw_device *device;
 	const struct gw_gpu *gpu;
 	struct gw_sliced_module *sliced;
-	bool rewritten;
+	bool rewritten; /* or else every kernel is opaque */
+	bool printed;	/* the device has sliced->ptx, and not the text that it came from */
 	void *image;
 	struct gw_cu_module *module;
 	struct gw_loaded_kernel *kernels;
+	struct gw_loaded_variable *variables;
 };
 
 struct gw_slice_options gw_slice_options_for(const struct gw_gpu *gpu);
 
 /*
- * `ptx` has a NUL after its `length` bytes. Fails with -EINVAL and the line of bad PTX. If the
- * device takes the PTX but not our rewrite of it, every kernel is opaque, with that reason.
+ * Takes PTX files, which it links, or one cubin or fatbin. Fails with -EINVAL and the line of bad
+ * PTX, or -ENOTSUP if there is only machine code and the device runs none. If the device takes the
+ * PTX but not our rewrite of it, every kernel is opaque, with that reason.
  */
-int gw_program_compile(struct gw_device *device, const struct gw_gpu *gpu, const char *ptx,
-		       size_t length, struct gw_program **program, struct gw_error *error);
+int gw_program_compile(struct gw_device *device, const struct gw_gpu *gpu,
+		       const struct gw_ptx_text *files, size_t count, struct gw_program **program,
+		       struct gw_error *error);
 
 /* BLOCKS. */
 int gw_program_load(struct gw_program *program, struct gw_error *error);
@@ -55,10 +64,17 @@ void gw_program_free(struct gw_program *program);
 int gw_program_find(const struct gw_program *program, const char *name,
 		    const struct gw_loaded_kernel **kernel, struct gw_error *error);
 
+/* The same for a __device__ or __constant__ variable. Fails with -ENOENT or -ENOTUNIQ. */
+int gw_program_find_variable(const struct gw_program *program, const char *name,
+			     const struct gw_loaded_variable **variable, struct gw_error *error);
+
 /* "ns::kernel" from the Itanium ABI's _ZN2ns6kernelE..., "kernel" from _Z6kernel..., or "". */
 void gw_demangle(const char *mangled, char *plain, size_t bytes);
 
-/* Turns the lines of rewritten PTX in a device's message into those of the client's own. */
+/* "line 12", and with the names of files and -lineinfo "a.ptx: line 12 (a.cu:3)". */
+struct gw_error gw_describe_line(const struct gw_sliced_module *module, uint32_t line);
+
+/* Does that to each line that a device's message gives of the text that the device has. */
 void gw_program_trace_lines(const struct gw_program *program, struct gw_error *message);
 
 #endif

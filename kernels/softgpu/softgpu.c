@@ -100,6 +100,24 @@ static void describe(struct gw_device *device, int result, struct gw_error *text
 	gw_soft_leave(context, GW_CU_SUCCESS);
 }
 
+static const struct gw_cu_module *culprit(struct gw_device *device)
+{
+	struct gw_soft_context *context;
+	const struct gw_soft_module *module =
+		gw_soft_enter(device, &context) ? context->machine.culprit : NULL;
+	gw_soft_leave(context, GW_CU_SUCCESS);
+	return module ? GW_CONTAINER(module, struct gw_cu_module, loaded) : NULL;
+}
+
+static int refuse_cubin(struct gw_device *device, const void *cubin, size_t bytes, void **image,
+			struct gw_error *log)
+{
+	(void)device, (void)cubin, (void)bytes, (void)image;
+	return gw_fail(
+		log, GW_CU_NOT_SUPPORTED,
+		"softgpu cannot run a cubin's machine code: give it PTX, or a fatbin with PTX");
+}
+
 static int bind_thread(struct gw_device *device)
 {
 	struct gw_soft_context *context;
@@ -199,11 +217,13 @@ static const struct gw_device_calls calls = {
 	.close = close_device,
 	.bind = bind_thread,
 	.describe = describe,
+	.culprit = culprit,
 	.attribute = attribute,
 	.priority_range = priority_range,
 	.get_limit = get_limit,
 	.set_limit = set_limit,
 	.compile = gw_soft_compile,
+	.link = refuse_cubin,
 	.module_load = gw_soft_module_load,
 	.module_unload = gw_soft_module_unload,
 	.module_function = gw_soft_module_function,

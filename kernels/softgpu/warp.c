@@ -179,6 +179,7 @@ void gw_soft_fault(struct gw_soft_warp *warp, const struct gw_soft_op *op, uint3
 	va_end(arguments);
 	uint32_t thread = warp->index * GW_WARP + lane, plane = thread / grid->block[0];
 	grid->machine->fault = result;
+	grid->machine->culprit = grid->program->module;
 	gw_error_set(&grid->machine->fault_text,
 		     "kernel %.160s, line %u, block (%u,%u,%u), thread (%u,%u,%u): %s: %s",
 		     grid->program->kernel->name, op->source->line, block->id[0], block->id[1],

@@ -20,6 +20,7 @@ struct gw_soft_machine {
 	atomic_uint fence;
 	enum gw_cu_result fault; /* the first */
 	struct gw_error fault_text;
+	const struct gw_soft_module *culprit; /* whose line the text gives, or NULL */
 };
 
 struct gw_soft_grid {

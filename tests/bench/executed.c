@@ -130,9 +130,8 @@ static uint64_t count_sliced(const struct gw_gpu *gpu, const struct gw_workload_
 	struct gw_program *program;
 	struct gw_error error;
 	open_rig(&rig, gpu, true, instance);
-	bench_must(gw_program_compile(rig.device, &rig.gpu, instance->ptx, strlen(instance->ptx),
-				      &program, &error),
-		   &error);
+	struct gw_ptx_text file = { .text = instance->ptx, .length = strlen(instance->ptx) };
+	bench_must(gw_program_compile(rig.device, &rig.gpu, &file, 1, &program, &error), &error);
 	bench_must(gw_program_load(program, &error), &error);
 	struct gw_launch launch = prepare(&rig, program);
 	uint64_t count = run_workers(&rig, &launch, entry);

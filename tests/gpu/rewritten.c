@@ -28,8 +28,8 @@ static struct subject load(struct probe *probe, const struct gw_workload *worklo
 	struct gw_error *error = &probe->error;
 	struct subject made = { 0 };
 	must(probe, gw_workload_prepare(workload, 1, 1, 1, &made.instance, error));
-	must(probe, gw_program_compile(probe->device, &probe->gpu, made.instance->ptx,
-				       strlen(made.instance->ptx), &made.program, error));
+	struct gw_ptx_text file = { NULL, made.instance->ptx, strlen(made.instance->ptx) };
+	must(probe, gw_program_compile(probe->device, &probe->gpu, &file, 1, &made.program, error));
 	must(probe, gw_program_load(made.program, error));
 	must(probe, gw_program_find(made.program, workload->kernel, &made.kernel, error));
 	if (made.kernel->sliced->class != GW_SLICED)

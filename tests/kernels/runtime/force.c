@@ -47,9 +47,9 @@ struct gw_program *force_load(struct force *force, const char *ptx)
 {
 	struct gw_program *program;
 	struct gw_error error;
-	assert_ok(
-		gw_program_compile(force->device, &force->gpu, ptx, strlen(ptx), &program, &error),
-		&error);
+	struct gw_ptx_text file = { .text = ptx, .length = strlen(ptx) };
+	assert_ok(gw_program_compile(force->device, &force->gpu, &file, 1, &program, &error),
+		  &error);
 	assert_ok(gw_program_load(program, &error), &error);
 	if (!program->rewritten)
 		fail_msg("%s", program->sliced->kernels[0].reason);
