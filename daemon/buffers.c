@@ -1,4 +1,4 @@
-/* Clients' buffers: device memory out of one arena, and host memory that a client shares. */
+/* Clients' buffers: device memory out of one arena, host memory that they share, and variables. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,18 +26,22 @@ int gw_buffers_open(struct daemon *daemon, struct gw_error *error)
 	if (!result)
 		result = GW_TRY(device, error, host_alloc, CLEARING_BYTES, &daemon->zeros);
 	if (!result)
+		result = GW_TRY(device, error, host_alloc, GW_WIRE_PIECE, &daemon->staging);
+	if (!result)
 		result = GW_TRY(device, error, priority_range, &least, &greatest);
 	if (result)
 		return result;
 	memset(daemon->zeros, 0, CLEARING_BYTES);
-	return GW_TRY(device, error, stream_create, least, &daemon->clearing);
+	return GW_TRY(device, error, stream_create, least, &daemon->chore_stream);
 }
 
 void gw_buffers_close(struct daemon *daemon)
 {
 	struct gw_device *device = daemon->opened.device;
-	if (daemon->clearing)
-		GW_CALL(device, stream_destroy, daemon->clearing);
+	if (daemon->chore_stream)
+		GW_CALL(device, stream_destroy, daemon->chore_stream);
+	if (daemon->staging)
+		GW_CALL(device, host_free, daemon->staging);
 	if (daemon->zeros)
 		GW_CALL(device, host_free, daemon->zeros);
 	if (daemon->arena)
@@ -67,6 +71,8 @@ static void forget(struct buffer *buffer)
 	if (buffer->mapping)
 		munmap(buffer->mapping, mapped_bytes(buffer));
 	gw_ranges_release(&daemon->arena_ranges, &buffer->range);
+	if (buffer->module)
+		gw_object_release(&buffer->module->object);
 	daemon->buffers--;
 	free(buffer);
 }
@@ -94,7 +100,7 @@ static void deliver(struct chore *chore)
 	struct buffer *buffer = buffer_of(chore);
 	struct peer *peer = buffer->peer;
 	struct gw_error error = chore->error; /* the chore goes with a buffer that failed */
-	gw_object_deliver(peer, &buffer->object, buffer->address, chore->result, &error);
+	gw_object_deliver(peer, &buffer->object, chore->result, &error);
 	gw_peer_release(peer);
 }
 
@@ -106,12 +112,12 @@ static int clear(struct chore *chore)
 	struct gw_device *device = daemon->opened.device;
 	int result = 0;
 	for (uint64_t done = 0; done < buffer->range.size && !result; done += CLEARING_BYTES) {
-		result = GW_TRY(device, &chore->error, copy_to_device, daemon->clearing,
+		result = GW_TRY(device, &chore->error, copy_to_device, daemon->chore_stream,
 				buffer->address + done, daemon->zeros,
 				GW_MIN(buffer->range.size - done, CLEARING_BYTES));
 		if (!result)
-			result =
-				GW_TRY(device, &chore->error, stream_synchronize, daemon->clearing);
+			result = GW_TRY(device, &chore->error, stream_synchronize,
+					daemon->chore_stream);
 	}
 	return result;
 }
@@ -214,6 +220,39 @@ int gw_on_create_buffer(struct peer *peer, struct gw_wire_message *request, stru
 	daemon->buffers++;
 	gw_chores_add(daemon->chores, &buffer->chore);
 	return REPLIED;
+}
+
+int gw_on_find_variable(struct peer *peer, struct gw_wire_message *request, struct gw_error *error)
+{
+	struct module *module = gw_object_find(peer, request->handle.handle, MODULE, error);
+	const struct gw_loaded_variable *variable;
+	int result =
+		module ? gw_program_find_variable(module->program, request->tail, &variable, error)
+		       : -EBADF;
+	if (result)
+		return result;
+	struct buffer *buffer = malloc(sizeof(*buffer));
+	if (!buffer)
+		return gw_fail_memory(error);
+	*buffer = (struct buffer){ .object = { BUFFER, 1, release, peer->daemon },
+				   .bytes = variable->bytes,
+				   .address = variable->address,
+				   .module = module };
+	module->object.references++;
+	peer->daemon->buffers++;
+	gw_object_deliver(peer, &buffer->object, 0, error);
+	return REPLIED;
+}
+
+int gw_buffer_check_span(const struct buffer *buffer, uint64_t offset, uint64_t bytes,
+			 const char *role, struct gw_error *error)
+{
+	if (offset <= buffer->bytes && bytes <= buffer->bytes - offset)
+		return 0;
+	return gw_fail(error, -ERANGE,
+		       "%llu bytes at offset %llu are outside the %s, which has %llu",
+		       (unsigned long long)bytes, (unsigned long long)offset, role,
+		       (unsigned long long)buffer->bytes);
 }
 
 void gw_buffer_retire(struct peer *peer, struct buffer *buffer)

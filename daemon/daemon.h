@@ -42,6 +42,8 @@ struct module {
 	struct peer *peer; /* who is waiting for it to load */
 	int text;	   /* the client's memfd, until it has been read */
 	size_t text_bytes;
+	struct gw_ptx_text *files; /* their names and lengths, for as long as that */
+	uint32_t file_count;
 	struct gw_program *program;
 };
 
@@ -52,6 +54,7 @@ struct buffer {
 	uint64_t bytes, address;
 	struct gw_range range; /* of a device buffer, in the arena */
 	void *mapping;	       /* of a shared buffer */
+	struct module *module; /* of a variable */
 	bool registered;
 	/* Kernels take raw addresses, so a destroyed buffer outlasts every job that might use it.
 	 */
@@ -136,8 +139,9 @@ struct daemon {
 	uint64_t arena;
 	struct gw_ranges arena_ranges;
 	uint64_t shared_bytes;
-	void *zeros; /* pinned, to clear device buffers from */
-	struct gw_cu_stream *clearing;
+	void *zeros;   /* pinned, to clear device buffers from */
+	void *staging; /* pinned, for a piece of a client's read or write */
+	struct gw_cu_stream *chore_stream;
 
 	struct gw_link setups; /* chores that wait for an empty GPU */
 	int64_t slowest_setup_ns;
@@ -185,7 +189,7 @@ void gw_object_release(struct object *object);
 void *gw_object_find(const struct peer *peer, uint32_t handle, enum object_kind kind,
 		     struct gw_error *error);
 /* Replies with a handle to the object, or releases it and replies with the error. */
-void gw_object_deliver(struct peer *peer, struct object *object, uint64_t address, int result,
+void gw_object_deliver(struct peer *peer, struct object *object, int result,
 		       struct gw_error *error);
 void gw_object_destroy(struct peer *peer, uint32_t handle, const char *why);
 gw_handler gw_on_destroy;
@@ -198,7 +202,12 @@ int gw_buffers_open(struct daemon *daemon, struct gw_error *error);
 void gw_buffers_close(struct daemon *daemon);
 void gw_buffer_retire(struct peer *peer, struct buffer *buffer);
 void gw_buffers_sweep(struct peer *peer);
-gw_handler gw_on_create_buffer;
+int gw_buffer_check_span(const struct buffer *buffer, uint64_t offset, uint64_t bytes,
+			 const char *role, struct gw_error *error);
+gw_handler gw_on_create_buffer, gw_on_find_variable;
+
+/* transfers.c */
+gw_handler gw_on_transfer;
 
 /* tasks.c */
 gw_handler gw_on_create_task, gw_on_add_launch, gw_on_add_copy;

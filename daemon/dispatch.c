@@ -101,7 +101,7 @@ int gw_dispatch_open(struct daemon *daemon, struct gw_error *error)
 {
 	const struct gw_config *config = &daemon->config;
 	const struct gw_gpu *gpu = &daemon->opened.gpu;
-	daemon->lane_count = gpu->limits.channels - 1; /* one stream clears buffers */
+	daemon->lane_count = gpu->limits.channels - 1; /* one stream is the chores' */
 	struct gw_runtime_options options = { .lanes = daemon->lane_count,
 					      .context_bytes = (uint64_t)config->context_memory,
 					      .wake = wake,

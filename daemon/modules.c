@@ -1,7 +1,7 @@
 /* Clients' modules: compiled beside running kernels, then loaded in a gap between them. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,15 +45,18 @@ static int compile(struct chore *chore)
 {
 	struct module *module = module_of(chore);
 	const struct gw_opened_device *opened = &module->object.daemon->opened;
-	char *ptx = calloc(module->text_bytes + 1, 1);
-	if (!ptx)
+	char *text = calloc(module->text_bytes + 1, 1);
+	if (!text)
 		return gw_fail_memory(&chore->error);
-	struct gw_ptx_text file = { .text = ptx, .length = module->text_bytes };
-	int result = pread(module->text, ptx, module->text_bytes, 0) < 0
-			     ? gw_fail_errno(&chore->error, "cannot read the PTX")
-			     : gw_program_compile(opened->device, &opened->gpu, &file, 1,
-						  &module->program, &chore->error);
-	free(ptx);
+	const char *next = text;
+	for (uint32_t i = 0; i < module->file_count; next += module->files[i++].length)
+		module->files[i].text = next;
+	int result =
+		pread(module->text, text, module->text_bytes, 0) < 0
+			? gw_fail_errno(&chore->error, "cannot read the module")
+			: gw_program_compile(opened->device, &opened->gpu, module->files,
+					     module->file_count, &module->program, &chore->error);
+	free(text);
 	return result;
 }
 
@@ -67,7 +70,7 @@ static void deliver(struct chore *chore)
 	struct module *module = module_of(chore);
 	struct peer *peer = module->peer;
 	struct gw_error error = chore->error; /* the chore goes with a module that failed */
-	gw_object_deliver(peer, &module->object, 0, chore->result, &error);
+	gw_object_deliver(peer, &module->object, chore->result, &error);
 	gw_peer_release(peer);
 }
 
@@ -75,12 +78,51 @@ static void after_compile(struct chore *chore)
 {
 	struct module *module = module_of(chore);
 	close(module->text);
+	free(module->files);
 	if (chore->result || module->peer->socket < 0) {
 		deliver(chore);
 		return;
 	}
 	*chore = (struct chore){ .work = load, .done = deliver };
 	gw_setup_add(module->object.daemon, chore, true);
+}
+
+/* `list` is the tail of a LINK_MODULE. Returns whether it accounts for exactly the module's text.
+ */
+static bool read_list(struct module *module, const char *list, size_t bytes)
+{
+	const char *name = list + module->file_count * sizeof(uint64_t);
+	uint64_t left = module->text_bytes;
+	for (uint32_t i = 0; i < module->file_count; i++) {
+		uint64_t length;
+		memcpy(&length, list + i * sizeof(length), sizeof(length));
+		if (name >= list + bytes || length > left)
+			return false;
+		module->files[i] = (struct gw_ptx_text){ .name = name, .length = length };
+		name += strlen(name) + 1;
+		left -= length;
+	}
+	return !left;
+}
+
+/* The list is kept behind the files, whose names point into it. */
+static int list_files(struct module *module, const struct gw_wire_message *request,
+		      struct gw_error *error)
+{
+	bool linking = request->op == GW_WIRE_LINK_MODULE;
+	size_t count = linking ? request->link.files : 1, bytes = request->tail_bytes;
+	if (linking && (!count || count > bytes / sizeof(uint64_t)))
+		return gw_fail(error, -EINVAL, "the message does not list its files");
+	module->file_count = (uint32_t)count;
+	module->files = malloc(count * sizeof(*module->files) + bytes + 1);
+	if (!module->files)
+		return gw_fail_memory(error);
+	module->files[0] = (struct gw_ptx_text){ .length = module->text_bytes };
+	if (!linking ||
+	    read_list(module, memcpy(module->files + count, request->tail, bytes + 1), bytes))
+		return 0;
+	free(module->files);
+	return gw_fail(error, -EINVAL, "the message's list of files does not match its memfd");
 }
 
 int gw_on_load_module(struct peer *peer, struct gw_wire_message *request, struct gw_error *error)
@@ -93,7 +135,7 @@ int gw_on_load_module(struct peer *peer, struct gw_wire_message *request, struct
 	if (seals < 0 || (seals & needed) != needed || fstat(request->fd, &status) < 0)
 		return gw_fail(error, -EBADF, "a module has to come as a sealed memfd");
 	if (status.st_size > GW_PTX_MAX_BYTES)
-		return gw_fail(error, -EFBIG, "the PTX is over the limit of %d MiB",
+		return gw_fail(error, -EFBIG, "the module is over the limit of %d MiB",
 			       GW_PTX_MAX_BYTES >> 20);
 	struct module *module = malloc(sizeof(*module));
 	if (!module)
@@ -103,6 +145,11 @@ int gw_on_load_module(struct peer *peer, struct gw_wire_message *request, struct
 				   .peer = peer,
 				   .text = request->fd,
 				   .text_bytes = (size_t)status.st_size };
+	int result = list_files(module, request, error);
+	if (result) {
+		free(module);
+		return result;
+	}
 	request->has_fd = false;
 	peer->references++;
 	peer->daemon->modules++;
@@ -142,9 +189,13 @@ int gw_on_find_kernel(struct peer *peer, struct gw_wire_message *request, struct
 			(struct gw_wire_param){ sliced->params[i].offset, sliced->params[i].bytes,
 						param_type(sliced->params[i].family) };
 	struct gw_wire_reply reply = { .handle = classes[sliced->class] };
-	if (sliced->reason)
-		snprintf(reply.text, sizeof(reply.text), "line %u: %s", sliced->reason_line,
-			 sliced->reason);
+	struct gw_error reason;
+	gw_error_set(&reason, "%s", sliced->reason ? sliced->reason : "");
+	if (sliced->reason && sliced->reason_line)
+		gw_error_prefix(
+			&reason, "%s",
+			gw_describe_line(module->program->sliced, sliced->reason_line).text);
+	memcpy(reply.text, reason.text, sizeof(reply.text));
 	gw_peer_reply(peer, reply, params, sliced->param_count * sizeof(*params));
 	return REPLIED;
 }

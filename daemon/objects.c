@@ -25,8 +25,7 @@ void *gw_object_find(const struct peer *peer, uint32_t handle, enum object_kind 
 	return NULL;
 }
 
-void gw_object_deliver(struct peer *peer, struct object *object, uint64_t address, int result,
-		       struct gw_error *error)
+void gw_object_deliver(struct peer *peer, struct object *object, int result, struct gw_error *error)
 {
 	uint32_t index = 0;
 	while (index < MAX_HANDLES && peer->handles[index])
@@ -40,8 +39,12 @@ void gw_object_deliver(struct peer *peer, struct object *object, uint64_t addres
 		return;
 	}
 	peer->handles[index] = object;
-	gw_peer_reply(peer, (struct gw_wire_reply){ .handle = index + 1, .address = address }, NULL,
-		      0);
+	struct gw_wire_reply reply = { .handle = index + 1 };
+	if (object->kind == BUFFER) {
+		reply.address = ((struct buffer *)object)->address;
+		reply.bytes = ((struct buffer *)object)->bytes;
+	}
+	gw_peer_reply(peer, reply, NULL, 0);
 }
 
 void gw_object_destroy(struct peer *peer, uint32_t handle, const char *why)

@@ -27,6 +27,10 @@ static gw_handler *const handlers[GW_WIRE_OPS] = {
 	[GW_WIRE_ADD_COPY] = gw_on_add_copy,
 	[GW_WIRE_DESTROY] = gw_on_destroy,
 	[GW_WIRE_STATUS] = gw_on_status,
+	[GW_WIRE_LINK_MODULE] = gw_on_load_module,
+	[GW_WIRE_FIND_VARIABLE] = gw_on_find_variable,
+	[GW_WIRE_WRITE] = gw_on_transfer,
+	[GW_WIRE_READ] = gw_on_transfer,
 };
 
 /* Returns an error only if the client has broken the protocol, which no reply could mend. */

@@ -54,7 +54,7 @@ int gw_on_create_task(struct peer *peer, struct gw_wire_message *request, struct
 	gw_list_init(&task->queue);
 	gw_list_append(&daemon->tasks, &task->link);
 	daemon->tasks_at[task->options.priority]++;
-	gw_object_deliver(peer, &task->object, 0, gw_run_create(daemon->runtime, &task->run, error),
+	gw_object_deliver(peer, &task->object, gw_run_create(daemon->runtime, &task->run, error),
 			  error);
 	return REPLIED;
 }
@@ -139,17 +139,6 @@ int gw_on_add_launch(struct peer *peer, struct gw_wire_message *request, struct 
 	return 0;
 }
 
-static int check_span(const struct buffer *buffer, uint64_t offset, uint64_t bytes,
-		      const char *role, struct gw_error *error)
-{
-	if (offset <= buffer->bytes && bytes <= buffer->bytes - offset)
-		return 0;
-	return gw_fail(error, -ERANGE,
-		       "%llu bytes at offset %llu are outside the %s, which has %llu",
-		       (unsigned long long)bytes, (unsigned long long)offset, role,
-		       (unsigned long long)buffer->bytes);
-}
-
 int gw_on_add_copy(struct peer *peer, struct gw_wire_message *request, struct gw_error *error)
 {
 	const struct gw_wire_copy *asked = &request->copy;
@@ -166,8 +155,8 @@ int gw_on_add_copy(struct peer *peer, struct gw_wire_message *request, struct gw
 	if (!step.to->mapping == !step.from->mapping)
 		return gw_fail(error, -EINVAL,
 			       "a copy needs one shared buffer and one device buffer");
-	if (check_span(step.to, step.to_offset, step.bytes, "destination", error) ||
-	    check_span(step.from, step.from_offset, step.bytes, "source", error))
+	if (gw_buffer_check_span(step.to, step.to_offset, step.bytes, "destination", error) ||
+	    gw_buffer_check_span(step.from, step.from_offset, step.bytes, "source", error))
 		return -ERANGE;
 	step.to->object.references++;
 	step.from->object.references++;

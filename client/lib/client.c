@@ -51,6 +51,11 @@ int gw_receive(gw_client *client)
 
 int gw_request(gw_client *client, const struct gw_wire_message *request)
 {
+	if (gw_wire_version_of(request->op) > client->version)
+		return gw_fail(gw_thread_error(), -EPROTO,
+			       "the daemon is too old for this call: it speaks version %u of the "
+			       "protocol, and this needs %u",
+			       client->version, gw_wire_version_of(request->op));
 	int result = gw_send(client, request);
 	while (!result && !(result = gw_receive(client)) && client->reply.op != GW_WIRE_REPLY)
 		continue;
@@ -72,11 +77,14 @@ static int dial(gw_client *client, const char *path)
 	if (client->socket < 0 ||
 	    connect(client->socket, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return gw_fail_errno(error, "cannot reach givewayd at %s", path);
+	client->version = GW_WIRE_FIRST_VERSION;
 	result = gw_request(client, &(struct gw_wire_message){ .op = GW_WIRE_HELLO,
-							       .hello.version = GW_WIRE_VERSION });
-	if (!result)
-		snprintf(client->device, sizeof(client->device), "%s", client->reply.reply.text);
-	return result;
+							       .hello.version = client->version });
+	if (result)
+		return result;
+	client->version = client->reply.reply.handle;
+	snprintf(client->device, sizeof(client->device), "%s", client->reply.reply.text);
+	return 0;
 }
 
 int gw_connect(const char *socket_path, gw_client **client)

@@ -49,6 +49,7 @@ struct gw_job {
 
 struct gw_client {
 	int socket;
+	uint32_t version; /* the daemon's */
 	char device[128];
 	struct gw_link objects;
 	struct gw_wire_message reply; /* the latest; its tail is in `packet` */
@@ -82,6 +83,7 @@ void gw_destroy_object(struct gw_object *object);
 int gw_read_options(void *ours, size_t our_size, const void *theirs, size_t first_size);
 
 /* job.c */
+int gw_await_jobs(gw_client *client); /* all of them, without spending their handles */
 int gw_note_ended(gw_client *client, const struct gw_wire_message *message);
 
 #endif

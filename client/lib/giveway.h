@@ -6,7 +6,8 @@
  *
  * Functions return 0 or a negative errno value, after which gw_last_error() names the cause. They
  * set their results only on success. Use a client, and everything made from it, from one thread at
- * a time. Times are CLOCK_MONOTONIC nanoseconds.
+ * a time. Times are CLOCK_MONOTONIC nanoseconds. A call that is newer than the daemon fails with
+ * -EPROTO, and the client stays usable.
  *
  * A struct that starts with `size` may grow: set that to its sizeof, and zero what you do not use.
  */
@@ -53,13 +54,26 @@ int gw_fd(const gw_client *client);
 const char *gw_device_name(const gw_client *client);
 
 /*
- * Loads PTX, as nvcc -ptx writes it. Fails with -EINVAL and the line of bad PTX, or -ETIMEDOUT if
- * urgent work left the daemon no gap to load it in. Load before the deadlines start.
+ * Loads PTX, as nvcc -ptx writes it, or a cubin or fatbin, whose kernels are all opaque. Fails with
+ * -EINVAL and the line of bad PTX, -ENOTSUP for machine code on softgpu, or -ETIMEDOUT if urgent
+ * work left the daemon no gap to load it in. Load before the deadlines start.
  */
 int gw_module_load(gw_client *client, const char *ptx, size_t length, gw_module **module);
 int gw_module_load_file(gw_client *client, const char *path, gw_module **module);
 
-/* Tasks that use it keep it loaded for as long as they need. Accepts NULL. */
+struct gw_source {
+	const char *name; /* for messages; may be NULL */
+	const char *ptx;
+	size_t length;
+};
+
+/* Link several files of PTX, as nvcc -ptx -rdc=true writes them, and load them as one module. */
+int gw_module_link(gw_client *client, const struct gw_source *sources, size_t count,
+		   gw_module **module);
+int gw_module_load_files(gw_client *client, const char *const *paths, size_t count,
+			 gw_module **module);
+
+/* Tasks that use it, and its variables, keep it loaded for as long as they need. Accepts NULL. */
 void gw_module_unload(gw_module *module);
 
 enum gw_kernel_class {
@@ -94,6 +108,22 @@ enum gw_buffer_kind {
 
 /* It starts zeroed. Fails with -ENOMEM, or for a shared one -ETIMEDOUT, as a module does. */
 int gw_buffer_create(gw_client *client, enum gw_buffer_kind kind, size_t bytes, gw_buffer **buffer);
+
+/*
+ * A __device__ or __constant__ variable, named as a kernel is, as a device buffer: read it, write
+ * it, or copy it in a task. gw_buffer_destroy() frees the handle, and leaves the variable as it is.
+ */
+int gw_module_variable(gw_module *module, const char *name, gw_buffer **buffer);
+
+size_t gw_buffer_size(const gw_buffer *buffer);
+
+/*
+ * Like cudaMemcpy(), these first wait until all the client's jobs have ended; their outcomes are
+ * kept for gw_wait(). Fail with -ERANGE, having copied nothing. They disturb no other client's
+ * jobs, but have no priority: where time matters, copy in a task.
+ */
+int gw_buffer_write(gw_buffer *buffer, size_t offset, const void *data, size_t bytes);
+int gw_buffer_read(gw_buffer *buffer, size_t offset, void *data, size_t bytes);
 
 /* To pass to kernels, also inside structs and other buffers. */
 uint64_t gw_buffer_address(const gw_buffer *buffer);

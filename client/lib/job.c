@@ -26,6 +26,7 @@ static gw_job *take_job(gw_client *client)
 
 static void spend(gw_job *job)
 {
+	job->ended = true;
 	job->next_spare = job->client->spare_jobs;
 	job->client->spare_jobs = job;
 }
@@ -80,6 +81,15 @@ int gw_note_ended(gw_client *client, const struct gw_wire_message *message)
 	snprintf(job->outcome.reason, sizeof(job->outcome.reason), "%s",
 		 (const char *)message->tail);
 	return 0;
+}
+
+int gw_await_jobs(gw_client *client)
+{
+	int result = 0;
+	for (uint32_t i = 0; i < client->jobs_touched; i++)
+		while (!result && !client->jobs[i].ended)
+			result = gw_receive(client);
+	return result;
 }
 
 static int await_message(const gw_client *client, int64_t until_ns)

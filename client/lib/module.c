@@ -1,5 +1,6 @@
 /* Modules, and what can be asked about their kernels. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,67 +10,152 @@
 
 /* The daemon refuses what is over its limit; this only stops an endless file filling memory. */
 #define MOST_BYTES_READ ((size_t)256 << 20)
+#define MOST_FILES 1024
 
-static int write_all(int fd, const char *bytes, size_t length)
+/* A module's files, end to end in a memfd. */
+struct bundle {
+	int fd;
+	size_t bytes;
+};
+
+static int open_bundle(struct bundle *bundle)
 {
+	*bundle = (struct bundle){ .fd = memfd_create("giveway-module",
+						      MFD_CLOEXEC | MFD_ALLOW_SEALING) };
+	return bundle->fd < 0
+		       ? gw_fail_errno(gw_thread_error(), "cannot make a file for the module")
+		       : 0;
+}
+
+static int add_bytes(struct bundle *bundle, const char *bytes, size_t length)
+{
+	length = GW_MIN(length, MOST_BYTES_READ - bundle->bytes);
+	bundle->bytes += length;
 	for (ssize_t written; length; bytes += written, length -= (size_t)written)
-		if ((written = write(fd, bytes, length)) < 0)
-			return gw_fail_errno(gw_thread_error(), "cannot copy the PTX");
+		if ((written = write(bundle->fd, bytes, length)) < 0)
+			return gw_fail_errno(gw_thread_error(), "cannot copy the module");
 	return 0;
 }
 
-static int create_text(void)
-{
-	int fd = memfd_create("giveway-module", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	return fd < 0 ? gw_fail_errno(gw_thread_error(), "cannot make a file for the PTX") : fd;
-}
-
-/* Takes the descriptor, and the result of filling it. */
-static int send_text(gw_client *client, int fd, int result, gw_module **module)
-{
-	if (!result && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
-		result = gw_fail_errno(gw_thread_error(), "cannot seal the PTX");
-	struct gw_wire_message request = { .op = GW_WIRE_LOAD_MODULE, .has_fd = true, .fd = fd };
-	gw_module *made = result ? NULL : gw_make_object(client, &request, sizeof(*made), &result);
-	if (made)
-		*module = made;
-	close(fd);
-	return result;
-}
-
-int gw_module_load(gw_client *client, const char *ptx, size_t length, gw_module **module)
-{
-	int fd = create_text();
-	return fd < 0 ? fd
-		      : send_text(client, fd, write_all(fd, ptx, GW_MIN(length, MOST_BYTES_READ)),
-				  module);
-}
-
-static int copy_file(int to, const char *path)
+static int add_file(struct bundle *bundle, const char *path)
 {
 	char piece[16384];
 	int from = open(path, O_RDONLY | O_CLOEXEC), result = 0;
 	ssize_t length = from;
-	for (size_t total = 0; from >= 0 && !result && total < MOST_BYTES_READ;
-	     total += (size_t)length) {
-		if ((length = read(from, piece, sizeof(piece))) <= 0)
-			break;
-		result = write_all(to, piece, (size_t)length);
-	}
+	while (from >= 0 && !result && bundle->bytes < MOST_BYTES_READ &&
+	       (length = read(from, piece, sizeof(piece))) > 0)
+		result = add_bytes(bundle, piece, (size_t)length);
 	if (length < 0)
 		result = gw_fail_errno(gw_thread_error(), "cannot read it");
 	if (from >= 0)
 		close(from);
+	if (result)
+		gw_error_prefix(gw_thread_error(), "%s", path);
+	return result;
+}
+
+static int send_bundle(gw_client *client, const struct bundle *bundle,
+		       struct gw_wire_message request, gw_module **module)
+{
+	if (fcntl(bundle->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+		return gw_fail_errno(gw_thread_error(), "cannot seal the module");
+	request.has_fd = true;
+	request.fd = bundle->fd;
+	int result;
+	gw_module *made = gw_make_object(client, &request, sizeof(*made), &result);
+	if (made)
+		*module = made;
+	return result;
+}
+
+static const struct gw_wire_message load_one = { .op = GW_WIRE_LOAD_MODULE };
+
+int gw_module_load(gw_client *client, const char *ptx, size_t length, gw_module **module)
+{
+	struct bundle bundle;
+	int result = open_bundle(&bundle);
+	if (result)
+		return result;
+	if (!(result = add_bytes(&bundle, ptx, length)))
+		result = send_bundle(client, &bundle, load_one, module);
+	close(bundle.fd);
 	return result;
 }
 
 int gw_module_load_file(gw_client *client, const char *path, gw_module **module)
 {
-	int fd = create_text();
-	int result = fd < 0 ? fd : send_text(client, fd, copy_file(fd, path), module);
+	struct bundle bundle;
+	int result = open_bundle(&bundle);
 	if (result)
+		return result;
+	if (!(result = add_file(&bundle, path)) &&
+	    (result = send_bundle(client, &bundle, load_one, module)))
 		gw_error_prefix(gw_thread_error(), "%s", path);
+	close(bundle.fd);
 	return result;
+}
+
+/* The tail of a LINK_MODULE. */
+struct list {
+	size_t count, bytes;
+	char text[GW_WIRE_PIECE];
+};
+
+static int add_to_list(struct list *list, size_t index, const char *name, uint64_t length)
+{
+	char number[32];
+	snprintf(number, sizeof(number), "file %zu", index + 1);
+	name = name ? name : number;
+	if (strlen(name) >= sizeof(list->text) - list->bytes)
+		return gw_fail(gw_thread_error(), -E2BIG,
+			       "the files' names are over the limit of %zu bytes in all",
+			       sizeof(list->text) - list->count * sizeof(length));
+	memcpy(list->text + index * sizeof(length), &length, sizeof(length));
+	list->bytes = (size_t)(stpcpy(list->text + list->bytes, name) + 1 - list->text);
+	return 0;
+}
+
+/* From `paths`, or if that is NULL from `sources`. */
+static int link_files(gw_client *client, const char *const *paths, const struct gw_source *sources,
+		      size_t count, gw_module **module)
+{
+	if (!count || count > MOST_FILES)
+		return gw_fail(gw_thread_error(), -EINVAL, "a module needs 1 to %d files, not %zu",
+			       MOST_FILES, count);
+	struct list list = { .count = count, .bytes = count * sizeof(uint64_t) };
+	struct bundle bundle;
+	int result = open_bundle(&bundle);
+	if (result)
+		return result;
+	for (size_t i = 0; i < count && !result; i++) {
+		size_t start = bundle.bytes;
+		result = paths ? add_file(&bundle, paths[i])
+			       : add_bytes(&bundle, sources[i].ptx, sources[i].length);
+		if (!result)
+			result = add_to_list(&list, i, paths ? paths[i] : sources[i].name,
+					     bundle.bytes - start);
+	}
+	struct gw_wire_message request = { .op = GW_WIRE_LINK_MODULE,
+					   .link.files = (uint32_t)count,
+					   .tail = list.text,
+					   .tail_bytes = list.bytes };
+	if (!result)
+		result = send_bundle(client, &bundle, request, module);
+	close(bundle.fd);
+	return result;
+}
+
+int gw_module_link(gw_client *client, const struct gw_source *sources, size_t count,
+		   gw_module **module)
+{
+	return link_files(client, NULL, sources, count, module);
+}
+
+int gw_module_load_files(gw_client *client, const char *const *paths, size_t count,
+			 gw_module **module)
+{
+	return count == 1 ? gw_module_load_file(client, paths[0], module)
+			  : link_files(client, paths, NULL, count, module);
 }
 
 void gw_module_unload(gw_module *module)

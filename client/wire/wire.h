@@ -5,6 +5,9 @@
  * and the header says how much was sent, so a receiver zeroes what an older sender left out.
  * Each request but SUBMIT gets one REPLY, and a client has at most one outstanding. Each SUBMIT
  * gets one ENDED, at any later time.
+ *
+ * HELLO gives the least version that the client can do with, and its reply the daemon's own.
+ * A daemon drops a client that sends an op of a later version.
  */
 #ifndef GW_WIRE_WIRE_H
 #define GW_WIRE_WIRE_H
@@ -16,8 +19,10 @@
 
 #include "policy/base/error.h"
 
-#define GW_WIRE_VERSION 1
+#define GW_WIRE_FIRST_VERSION 1
+#define GW_WIRE_VERSION 2
 #define GW_WIRE_MAX_BYTES 65536
+#define GW_WIRE_PIECE 61440   /* the most that one READ or WRITE moves */
 #define GW_WIRE_MAX_JOBS 1024 /* of one client, from SUBMIT to ENDED */
 #define GW_WIRE_MAX_PRIORITY 99
 #define GW_WIRE_MAX_NAME 63
@@ -36,6 +41,11 @@ enum gw_wire_op {
 	GW_WIRE_SUBMIT,
 	GW_WIRE_ENDED,
 	GW_WIRE_STATUS, /* reply's tail: gw_wire_status, then gw_wire_task_status[] */
+	/* Version 2 */
+	GW_WIRE_LINK_MODULE,   /* like LOAD_MODULE, with the files end to end */
+	GW_WIRE_FIND_VARIABLE, /* tail: its name. Makes a buffer */
+	GW_WIRE_WRITE,	       /* tail: the first piece */
+	GW_WIRE_READ,	       /* reply's tail: the first piece */
 	GW_WIRE_OPS
 };
 
@@ -53,11 +63,17 @@ struct gw_wire_reply {
 	uint32_t handle; /* of what was made; a kernel's class; the daemon's version */
 	uint64_t address;
 	char text[GW_ERROR_BYTES]; /* the error; why a kernel is not sliced; the device's name */
+	uint64_t bytes;		   /* of a buffer */
 };
 
-/* For LOAD_MODULE, FIND_KERNEL, DESTROY and STATUS. */
+/* For LOAD_MODULE, FIND_KERNEL, FIND_VARIABLE, DESTROY and STATUS. */
 struct gw_wire_handle {
 	uint32_t handle, unused;
+};
+
+/* Tail: each file's length as a uint64_t, then each one's name and a NUL. */
+struct gw_wire_link {
+	uint32_t files, unused;
 };
 
 enum gw_wire_class {
@@ -74,6 +90,12 @@ struct gw_wire_param {
 struct gw_wire_buffer {
 	uint64_t bytes;
 	uint32_t shared, unused;
+};
+
+/* All that is left to move, so that a span out of range fails before its first piece. */
+struct gw_wire_transfer {
+	uint32_t buffer, unused;
+	uint64_t offset, bytes;
 };
 
 struct gw_wire_task {
@@ -142,7 +164,9 @@ struct gw_wire_message {
 		struct gw_wire_hello hello;
 		struct gw_wire_reply reply;
 		struct gw_wire_handle handle;
+		struct gw_wire_link link;
 		struct gw_wire_buffer buffer;
+		struct gw_wire_transfer transfer;
 		struct gw_wire_task task;
 		struct gw_wire_launch launch;
 		struct gw_wire_copy copy;
@@ -154,6 +178,11 @@ struct gw_wire_message {
 	bool has_fd;
 	int fd;
 };
+
+static inline uint32_t gw_wire_version_of(enum gw_wire_op op)
+{
+	return op < GW_WIRE_LINK_MODULE ? 1 : 2;
+}
 
 /* Each returns 0 or a negative errno value. `flags` are those of send() and recv(). */
 
