@@ -1,8 +1,10 @@
 # make bench-slicing [PART=instructions|sass|scaling|softgpu]: the slicer against its targets
+# make bench-survey PTX=folder [INSPECT=--estimate]: what it makes of any folder of PTX
 
 BENCH := $(BUILD)/bench/slicing
+WITH_TOOLKIT := $(if $(NVCC),$(CUDA_HOME)/bin:)$$PATH
 
-.PHONY: bench-slicing
+.PHONY: bench-slicing bench-survey
 
 $(BENCH): $(call objects,$(call sources,tests/bench)) $(ARCHIVE)
 	@mkdir -p $(@D)
@@ -12,4 +14,8 @@ $(BENCH): $(call objects,$(call sources,tests/bench)) $(ARCHIVE)
 check-programs: $(if $(ONLY),,$(BENCH))
 
 bench-slicing: $(BENCH)
-	@cd $(<D) && PATH="$(if $(NVCC),$(CUDA_HOME)/bin:)$$PATH" ./$(<F) $(PART)
+	@cd $(<D) && PATH="$(WITH_TOOLKIT)" ./$(<F) $(PART)
+
+bench-survey: $(BUILD)/bin/giveway
+	@PATH="$(abspath $(<D)):$(WITH_TOOLKIT)" REPORT=$(BUILD)/survey.json \
+		tests/bench/survey "$(PTX)" $(INSPECT)
