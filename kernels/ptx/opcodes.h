@@ -14,112 +14,141 @@ enum {
 };
 
 /* Name, mnemonic, fewest and most operands, flags. Sorted by mnemonic, for bsearch. */
-#define GW_PTX_OPS(X)                                                  \
-	X(ABS, "abs", 2, 2, GW_OPF_RESULT)                             \
-	X(ACTIVEMASK, "activemask", 1, 1, GW_OPF_RESULT | GW_OPF_WARP) \
-	X(ADD, "add", 3, 3, GW_OPF_RESULT)                             \
-	X(ADDC, "addc", 3, 3, GW_OPF_RESULT)                           \
-	X(ALLOCA, "alloca", 2, 3, GW_OPF_RESULT | GW_OPF_STATE)        \
-	X(AND, "and", 3, 3, GW_OPF_RESULT)                             \
-	X(ATOM, "atom", 3, 5, GW_OPF_RESULT | GW_OPF_STORE)            \
-	X(BAR, "bar", 1, 4, 0)                                         \
-	X(BARRIER, "barrier", 0, 4, 0)                                 \
-	X(BFE, "bfe", 4, 4, GW_OPF_RESULT)                             \
-	X(BFI, "bfi", 5, 5, GW_OPF_RESULT)                             \
-	X(BFIND, "bfind", 2, 2, GW_OPF_RESULT)                         \
-	X(BMSK, "bmsk", 3, 3, GW_OPF_RESULT)                           \
-	X(BRA, "bra", 1, 1, GW_OPF_JUMP)                               \
-	X(BREV, "brev", 2, 2, GW_OPF_RESULT)                           \
-	X(BRKPT, "brkpt", 0, 0, GW_OPF_STATE)                          \
-	X(BRX, "brx", 2, 2, GW_OPF_JUMP)                               \
-	X(CALL, "call", 1, 4, 0)                                       \
-	X(CLZ, "clz", 2, 2, GW_OPF_RESULT)                             \
-	X(CNOT, "cnot", 2, 2, GW_OPF_RESULT)                           \
-	X(COPYSIGN, "copysign", 3, 3, GW_OPF_RESULT)                   \
-	X(COS, "cos", 2, 2, GW_OPF_RESULT)                             \
-	X(CP, "cp", 0, 8, GW_OPF_STORE | GW_OPF_STATE)                 \
-	X(CREATEPOLICY, "createpolicy", 1, 5, GW_OPF_RESULT)           \
-	X(CVT, "cvt", 2, 4, GW_OPF_RESULT)                             \
-	X(CVTA, "cvta", 2, 2, GW_OPF_RESULT)                           \
-	X(DIV, "div", 3, 3, GW_OPF_RESULT)                             \
-	X(DP2A, "dp2a", 4, 4, GW_OPF_RESULT)                           \
-	X(DP4A, "dp4a", 4, 4, GW_OPF_RESULT)                           \
-	X(EX2, "ex2", 2, 2, GW_OPF_RESULT)                             \
-	X(EXIT, "exit", 0, 0, GW_OPF_JUMP)                             \
-	X(FENCE, "fence", 0, 2, 0)                                     \
-	X(FMA, "fma", 4, 4, GW_OPF_RESULT)                             \
-	X(FNS, "fns", 4, 4, GW_OPF_RESULT)                             \
-	X(ISSPACEP, "isspacep", 2, 2, GW_OPF_RESULT)                   \
-	X(LD, "ld", 2, 3, GW_OPF_RESULT)                               \
-	X(LDMATRIX, "ldmatrix", 2, 2, GW_OPF_RESULT | GW_OPF_WARP)     \
-	X(LDU, "ldu", 2, 2, GW_OPF_RESULT)                             \
-	X(LG2, "lg2", 2, 2, GW_OPF_RESULT)                             \
-	X(LOP3, "lop3", 5, 6, GW_OPF_RESULT)                           \
-	X(MAD, "mad", 4, 4, GW_OPF_RESULT)                             \
-	X(MAD24, "mad24", 4, 4, GW_OPF_RESULT)                         \
-	X(MADC, "madc", 4, 4, GW_OPF_RESULT)                           \
-	X(MATCH, "match", 3, 3, GW_OPF_RESULT | GW_OPF_WARP)           \
-	X(MAX, "max", 3, 4, GW_OPF_RESULT)                             \
-	X(MBARRIER, "mbarrier", 1, 5, GW_OPF_STORE | GW_OPF_STATE)     \
-	X(MEMBAR, "membar", 0, 0, 0)                                   \
-	X(MIN, "min", 3, 4, GW_OPF_RESULT)                             \
-	X(MMA, "mma", 4, 10, GW_OPF_RESULT | GW_OPF_WARP)              \
-	X(MOV, "mov", 2, 2, GW_OPF_RESULT)                             \
-	X(MOVMATRIX, "movmatrix", 2, 2, GW_OPF_RESULT | GW_OPF_WARP)   \
-	X(MUL, "mul", 3, 3, GW_OPF_RESULT)                             \
-	X(MUL24, "mul24", 3, 3, GW_OPF_RESULT)                         \
-	X(NANOSLEEP, "nanosleep", 1, 1, 0)                             \
-	X(NEG, "neg", 2, 2, GW_OPF_RESULT)                             \
-	X(NOT, "not", 2, 2, GW_OPF_RESULT)                             \
-	X(OR, "or", 3, 3, GW_OPF_RESULT)                               \
-	X(POPC, "popc", 2, 2, GW_OPF_RESULT)                           \
-	X(PREFETCH, "prefetch", 1, 1, 0)                               \
-	X(PREFETCHU, "prefetchu", 1, 1, 0)                             \
-	X(PRMT, "prmt", 4, 4, GW_OPF_RESULT)                           \
-	X(RCP, "rcp", 2, 2, GW_OPF_RESULT)                             \
-	X(RED, "red", 2, 3, GW_OPF_STORE)                              \
-	X(REDUX, "redux", 3, 3, GW_OPF_RESULT | GW_OPF_WARP)           \
-	X(REM, "rem", 3, 3, GW_OPF_RESULT)                             \
-	X(RET, "ret", 0, 0, GW_OPF_JUMP)                               \
-	X(RSQRT, "rsqrt", 2, 2, GW_OPF_RESULT)                         \
-	X(SAD, "sad", 4, 4, GW_OPF_RESULT)                             \
-	X(SELP, "selp", 4, 4, GW_OPF_RESULT)                           \
-	X(SET, "set", 3, 4, GW_OPF_RESULT)                             \
-	X(SETP, "setp", 3, 4, GW_OPF_RESULT)                           \
-	X(SHF, "shf", 4, 4, GW_OPF_RESULT)                             \
-	X(SHFL, "shfl", 4, 5, GW_OPF_RESULT | GW_OPF_WARP)             \
-	X(SHL, "shl", 3, 3, GW_OPF_RESULT)                             \
-	X(SHR, "shr", 3, 3, GW_OPF_RESULT)                             \
-	X(SIN, "sin", 2, 2, GW_OPF_RESULT)                             \
-	X(SLCT, "slct", 4, 4, GW_OPF_RESULT)                           \
-	X(SQRT, "sqrt", 2, 2, GW_OPF_RESULT)                           \
-	X(ST, "st", 2, 3, GW_OPF_STORE)                                \
-	X(STMATRIX, "stmatrix", 2, 2, GW_OPF_STORE | GW_OPF_WARP)      \
-	X(SUB, "sub", 3, 3, GW_OPF_RESULT)                             \
-	X(SUBC, "subc", 3, 3, GW_OPF_RESULT)                           \
-	X(SULD, "suld", 2, 2, GW_OPF_RESULT)                           \
-	X(SUQ, "suq", 2, 2, GW_OPF_RESULT)                             \
-	X(SURED, "sured", 2, 2, GW_OPF_STORE)                          \
-	X(SUST, "sust", 2, 2, GW_OPF_STORE)                            \
-	X(SZEXT, "szext", 3, 3, GW_OPF_RESULT)                         \
-	X(TANH, "tanh", 2, 2, GW_OPF_RESULT)                           \
-	X(TESTP, "testp", 2, 2, GW_OPF_RESULT)                         \
-	X(TEX, "tex", 2, 6, GW_OPF_RESULT)                             \
-	X(TLD4, "tld4", 2, 4, GW_OPF_RESULT)                           \
-	X(TRAP, "trap", 0, 0, GW_OPF_JUMP)                             \
-	X(TXQ, "txq", 2, 3, GW_OPF_RESULT)                             \
-	X(VABSDIFF, "vabsdiff", 3, 4, GW_OPF_RESULT)                   \
-	X(VABSDIFF2, "vabsdiff2", 4, 4, GW_OPF_RESULT)                 \
-	X(VABSDIFF4, "vabsdiff4", 4, 4, GW_OPF_RESULT)                 \
-	X(VADD, "vadd", 3, 4, GW_OPF_RESULT)                           \
-	X(VADD2, "vadd2", 4, 4, GW_OPF_RESULT)                         \
-	X(VADD4, "vadd4", 4, 4, GW_OPF_RESULT)                         \
-	X(VMAX, "vmax", 3, 4, GW_OPF_RESULT)                           \
-	X(VMIN, "vmin", 3, 4, GW_OPF_RESULT)                           \
-	X(VOTE, "vote", 2, 3, GW_OPF_RESULT | GW_OPF_WARP)             \
-	X(VSUB, "vsub", 3, 4, GW_OPF_RESULT)                           \
-	X(WGMMA, "wgmma", 0, 12, GW_OPF_WARP | GW_OPF_STATE)           \
-	X(WMMA, "wmma", 2, 4, GW_OPF_RESULT | GW_OPF_WARP)             \
+#define GW_PTX_OPS(X)                                                                        \
+	X(ABS, "abs", 2, 2, GW_OPF_RESULT)                                                   \
+	X(ACTIVEMASK, "activemask", 1, 1, GW_OPF_RESULT | GW_OPF_WARP)                       \
+	X(ADD, "add", 3, 3, GW_OPF_RESULT)                                                   \
+	X(ADDC, "addc", 3, 3, GW_OPF_RESULT)                                                 \
+	X(ALLOCA, "alloca", 2, 3, GW_OPF_RESULT | GW_OPF_STATE)                              \
+	X(AND, "and", 3, 3, GW_OPF_RESULT)                                                   \
+	X(APPLYPRIORITY, "applypriority", 2, 2, 0)                                           \
+	X(ATOM, "atom", 3, 5, GW_OPF_RESULT | GW_OPF_STORE)                                  \
+	X(BAR, "bar", 1, 4, 0)                                                               \
+	X(BARRIER, "barrier", 0, 4, 0)                                                       \
+	X(BFE, "bfe", 4, 4, GW_OPF_RESULT)                                                   \
+	X(BFI, "bfi", 5, 5, GW_OPF_RESULT)                                                   \
+	X(BFIND, "bfind", 2, 2, GW_OPF_RESULT)                                               \
+	X(BMSK, "bmsk", 3, 3, GW_OPF_RESULT)                                                 \
+	X(BRA, "bra", 1, 1, GW_OPF_JUMP)                                                     \
+	X(BREV, "brev", 2, 2, GW_OPF_RESULT)                                                 \
+	X(BRKPT, "brkpt", 0, 0, GW_OPF_STATE)                                                \
+	X(BRX, "brx", 2, 2, GW_OPF_JUMP)                                                     \
+	X(CALL, "call", 1, 4, 0)                                                             \
+	X(CLUSTERLAUNCHCONTROL, "clusterlaunchcontrol", 0, 255, GW_OPF_STORE | GW_OPF_STATE) \
+	X(CLZ, "clz", 2, 2, GW_OPF_RESULT)                                                   \
+	X(CNOT, "cnot", 2, 2, GW_OPF_RESULT)                                                 \
+	X(COPYSIGN, "copysign", 3, 3, GW_OPF_RESULT)                                         \
+	X(COS, "cos", 2, 2, GW_OPF_RESULT)                                                   \
+	X(CP, "cp", 0, 255, GW_OPF_STORE | GW_OPF_STATE)                                     \
+	X(CREATEPOLICY, "createpolicy", 1, 5, GW_OPF_RESULT)                                 \
+	X(CVT, "cvt", 2, 4, GW_OPF_RESULT)                                                   \
+	X(CVTA, "cvta", 2, 2, GW_OPF_RESULT)                                                 \
+	X(DISCARD, "discard", 2, 2, GW_OPF_STORE)                                            \
+	X(DIV, "div", 3, 3, GW_OPF_RESULT)                                                   \
+	X(DP2A, "dp2a", 4, 4, GW_OPF_RESULT)                                                 \
+	X(DP4A, "dp4a", 4, 4, GW_OPF_RESULT)                                                 \
+	X(ELECT, "elect", 2, 2, GW_OPF_RESULT | GW_OPF_WARP)                                 \
+	X(EX2, "ex2", 2, 2, GW_OPF_RESULT)                                                   \
+	X(EXIT, "exit", 0, 0, GW_OPF_JUMP)                                                   \
+	X(FENCE, "fence", 0, 2, 0)                                                           \
+	X(FMA, "fma", 4, 4, GW_OPF_RESULT)                                                   \
+	X(FNS, "fns", 4, 4, GW_OPF_RESULT)                                                   \
+	X(GETCTARANK, "getctarank", 2, 2, GW_OPF_RESULT | GW_OPF_STATE)                      \
+	X(GRIDDEPCONTROL, "griddepcontrol", 0, 0, GW_OPF_STATE)                              \
+	X(ISSPACEP, "isspacep", 2, 2, GW_OPF_RESULT)                                         \
+	X(ISTYPEP, "istypep", 2, 2, GW_OPF_RESULT)                                           \
+	X(LD, "ld", 2, 3, GW_OPF_RESULT)                                                     \
+	X(LDMATRIX, "ldmatrix", 2, 2, GW_OPF_RESULT | GW_OPF_WARP)                           \
+	X(LDU, "ldu", 2, 2, GW_OPF_RESULT)                                                   \
+	X(LG2, "lg2", 2, 2, GW_OPF_RESULT)                                                   \
+	X(LOP3, "lop3", 5, 6, GW_OPF_RESULT)                                                 \
+	X(MAD, "mad", 4, 4, GW_OPF_RESULT)                                                   \
+	X(MAD24, "mad24", 4, 4, GW_OPF_RESULT)                                               \
+	X(MADC, "madc", 4, 4, GW_OPF_RESULT)                                                 \
+	X(MAPA, "mapa", 3, 3, GW_OPF_RESULT | GW_OPF_STATE)                                  \
+	X(MATCH, "match", 3, 3, GW_OPF_RESULT | GW_OPF_WARP)                                 \
+	X(MAX, "max", 3, 4, GW_OPF_RESULT)                                                   \
+	X(MBARRIER, "mbarrier", 1, 255, GW_OPF_STORE | GW_OPF_STATE)                         \
+	X(MEMBAR, "membar", 0, 0, 0)                                                         \
+	X(MIN, "min", 3, 4, GW_OPF_RESULT)                                                   \
+	X(MMA, "mma", 4, 10, GW_OPF_RESULT | GW_OPF_WARP)                                    \
+	X(MOV, "mov", 2, 2, GW_OPF_RESULT)                                                   \
+	X(MOVMATRIX, "movmatrix", 2, 2, GW_OPF_RESULT | GW_OPF_WARP)                         \
+	X(MUL, "mul", 3, 3, GW_OPF_RESULT)                                                   \
+	X(MUL24, "mul24", 3, 3, GW_OPF_RESULT)                                               \
+	X(MULTIMEM, "multimem", 0, 255, GW_OPF_STORE | GW_OPF_STATE)                         \
+	X(NANOSLEEP, "nanosleep", 1, 1, 0)                                                   \
+	X(NEG, "neg", 2, 2, GW_OPF_RESULT)                                                   \
+	X(NOT, "not", 2, 2, GW_OPF_RESULT)                                                   \
+	X(OR, "or", 3, 3, GW_OPF_RESULT)                                                     \
+	X(PMEVENT, "pmevent", 1, 1, 0)                                                       \
+	X(POPC, "popc", 2, 2, GW_OPF_RESULT)                                                 \
+	X(PREFETCH, "prefetch", 1, 1, 0)                                                     \
+	X(PREFETCHU, "prefetchu", 1, 1, 0)                                                   \
+	X(PRMT, "prmt", 4, 4, GW_OPF_RESULT)                                                 \
+	X(RCP, "rcp", 2, 2, GW_OPF_RESULT)                                                   \
+	X(RED, "red", 2, 3, GW_OPF_STORE)                                                    \
+	X(REDUX, "redux", 3, 3, GW_OPF_RESULT | GW_OPF_WARP)                                 \
+	X(REM, "rem", 3, 3, GW_OPF_RESULT)                                                   \
+	X(RET, "ret", 0, 0, GW_OPF_JUMP)                                                     \
+	X(RSQRT, "rsqrt", 2, 2, GW_OPF_RESULT)                                               \
+	X(SAD, "sad", 4, 4, GW_OPF_RESULT)                                                   \
+	X(SELP, "selp", 4, 4, GW_OPF_RESULT)                                                 \
+	X(SET, "set", 3, 4, GW_OPF_RESULT)                                                   \
+	X(SETMAXNREG, "setmaxnreg", 1, 1, GW_OPF_WARP | GW_OPF_STATE)                        \
+	X(SETP, "setp", 3, 4, GW_OPF_RESULT)                                                 \
+	X(SHF, "shf", 4, 4, GW_OPF_RESULT)                                                   \
+	X(SHFL, "shfl", 4, 5, GW_OPF_RESULT | GW_OPF_WARP)                                   \
+	X(SHL, "shl", 3, 3, GW_OPF_RESULT)                                                   \
+	X(SHR, "shr", 3, 3, GW_OPF_RESULT)                                                   \
+	X(SIN, "sin", 2, 2, GW_OPF_RESULT)                                                   \
+	X(SLCT, "slct", 4, 4, GW_OPF_RESULT)                                                 \
+	X(SQRT, "sqrt", 2, 2, GW_OPF_RESULT)                                                 \
+	X(ST, "st", 2, 3, GW_OPF_STORE)                                                      \
+	X(STACKRESTORE, "stackrestore", 1, 1, GW_OPF_STATE)                                  \
+	X(STACKSAVE, "stacksave", 1, 1, GW_OPF_RESULT | GW_OPF_STATE)                        \
+	X(STMATRIX, "stmatrix", 2, 2, GW_OPF_STORE | GW_OPF_WARP)                            \
+	X(SUB, "sub", 3, 3, GW_OPF_RESULT)                                                   \
+	X(SUBC, "subc", 3, 3, GW_OPF_RESULT)                                                 \
+	X(SULD, "suld", 2, 2, GW_OPF_RESULT)                                                 \
+	X(SUQ, "suq", 2, 2, GW_OPF_RESULT)                                                   \
+	X(SURED, "sured", 2, 2, GW_OPF_STORE)                                                \
+	X(SUST, "sust", 2, 2, GW_OPF_STORE)                                                  \
+	X(SZEXT, "szext", 3, 3, GW_OPF_RESULT)                                               \
+	X(TANH, "tanh", 2, 2, GW_OPF_RESULT)                                                 \
+	X(TCGEN05, "tcgen05", 0, 255, GW_OPF_STORE | GW_OPF_STATE)                           \
+	X(TENSORMAP, "tensormap", 0, 255, GW_OPF_STORE | GW_OPF_STATE)                       \
+	X(TESTP, "testp", 2, 2, GW_OPF_RESULT)                                               \
+	X(TEX, "tex", 2, 6, GW_OPF_RESULT)                                                   \
+	X(TLD4, "tld4", 2, 4, GW_OPF_RESULT)                                                 \
+	X(TRAP, "trap", 0, 0, GW_OPF_JUMP)                                                   \
+	X(TXQ, "txq", 2, 3, GW_OPF_RESULT)                                                   \
+	X(VABSDIFF, "vabsdiff", 3, 4, GW_OPF_RESULT)                                         \
+	X(VABSDIFF2, "vabsdiff2", 4, 4, GW_OPF_RESULT)                                       \
+	X(VABSDIFF4, "vabsdiff4", 4, 4, GW_OPF_RESULT)                                       \
+	X(VADD, "vadd", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VADD2, "vadd2", 4, 4, GW_OPF_RESULT)                                               \
+	X(VADD4, "vadd4", 4, 4, GW_OPF_RESULT)                                               \
+	X(VAVRG2, "vavrg2", 4, 4, GW_OPF_RESULT)                                             \
+	X(VAVRG4, "vavrg4", 4, 4, GW_OPF_RESULT)                                             \
+	X(VMAD, "vmad", 4, 4, GW_OPF_RESULT)                                                 \
+	X(VMAX, "vmax", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VMAX2, "vmax2", 4, 4, GW_OPF_RESULT)                                               \
+	X(VMAX4, "vmax4", 4, 4, GW_OPF_RESULT)                                               \
+	X(VMIN, "vmin", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VMIN2, "vmin2", 4, 4, GW_OPF_RESULT)                                               \
+	X(VMIN4, "vmin4", 4, 4, GW_OPF_RESULT)                                               \
+	X(VOTE, "vote", 2, 3, GW_OPF_RESULT | GW_OPF_WARP)                                   \
+	X(VSET, "vset", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VSET2, "vset2", 4, 4, GW_OPF_RESULT)                                               \
+	X(VSET4, "vset4", 4, 4, GW_OPF_RESULT)                                               \
+	X(VSHL, "vshl", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VSHR, "vshr", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VSUB, "vsub", 3, 4, GW_OPF_RESULT)                                                 \
+	X(VSUB2, "vsub2", 4, 4, GW_OPF_RESULT)                                               \
+	X(VSUB4, "vsub4", 4, 4, GW_OPF_RESULT)                                               \
+	X(WGMMA, "wgmma", 0, 255, GW_OPF_WARP | GW_OPF_STATE)                                \
+	X(WMMA, "wmma", 2, 4, GW_OPF_RESULT | GW_OPF_WARP)                                   \
 	X(XOR, "xor", 3, 3, GW_OPF_RESULT)
 
 #define GW_PTX_ENUMERATE(name, ...) GW_OP_##name,
