@@ -10,7 +10,8 @@ def share($what; $part; $whole; $least):
 	+ "  " + $what
 	+ if $least == null then ""
 	  elif $whole == 0 then "; not measured"
-	  else "; target \($least)%: " + if $part * 100 >= $least * $whole then "met" else "MISSED" end
+	  elif $part * 100 >= $least * $whole then "; target \($least)%: met"
+	  else "; target \($least)%: MISSED"
 	  end;
 
 def count(condition): map(select(condition)) | length;
@@ -38,7 +39,8 @@ def tally($title):
   share("are guarded"; count(.class == "guarded"); length; null),
   share("are opaque"; count(.class == "opaque"); length; null),
   share("are sliced or guarded"; count(.class != "opaque"); length; 98),
-  share("sliced kernels with a loop can switch"; $looping | count(can_switch); $looping | length; 95),
+  share("sliced kernels with a loop can switch";
+	$looping | count(can_switch); $looping | length; 95),
   (("worker", "resume") as $entry
    | share("sliced kernels keep their room as \($entry) entries";
 	   $measured | count(keeps_room(.[$entry] // .worker)); $measured | length; 90)),
