@@ -1,0 +1,190 @@
+#include "tests/kernels/random/trial.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernels/softgpu/softgpu.h"
+#include "tests/kernels/runtime/force.h"
+
+enum {
+	MOST_CPU_SECONDS = 20,
+	ROUNDS_OF_SWITCHES = 24
+};
+
+struct bench {
+	const struct gen_kernel *kernel;
+	struct force *force;
+	uint32_t *words, *expected;
+	uint64_t address;
+	uint32_t n, by_value[GEN_STRUCT_WORDS];
+	void *args[3];
+};
+
+static const struct gw_shape one_thread = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } };
+
+static void reset(struct bench *bench)
+{
+	struct gw_random random = { 7 };
+	for (uint32_t i = 0; i < GEN_STRUCT_WORDS; i++)
+		bench->by_value[i] = (uint32_t)gw_random_next(&random);
+	for (uint32_t i = 0; i < bench->kernel->words; i++)
+		bench->words[i] =
+			i < bench->kernel->zero_words ? 0 : (uint32_t)gw_random_next(&random);
+}
+
+static void assert_unchanged(struct bench *bench, const char *how)
+{
+	for (uint32_t i = 0; i < bench->kernel->words; i++)
+		if (bench->words[i] != bench->expected[i])
+			fail_msg("%s, word %u is 0x%08x and not 0x%08x", how, i, bench->words[i],
+				 bench->expected[i]);
+	reset(bench);
+}
+
+static void launch_untouched(struct bench *bench, struct gw_cu_module *module, const char *name,
+			     struct gw_shape shape)
+{
+	struct gw_device *device = bench->force->device;
+	struct gw_cu_launch call = { .shared = shape.shared, .params = bench->args };
+	struct gw_error error;
+	memcpy(call.grid, shape.grid, sizeof(call.grid));
+	memcpy(call.block, shape.block, sizeof(call.block));
+	assert_ok(GW_TRY(device, &error, module_function, module, name, &call.function), &error);
+	assert_ok(GW_TRY(device, &error, launch, bench->force->stream, &call), &error);
+	assert_ok(GW_TRY(device, &error, stream_synchronize, bench->force->stream), &error);
+}
+
+/* Twice, since each run interleaves the warps differently. Returns the instructions of one. */
+static uint64_t run_untouched(struct bench *bench)
+{
+	const struct gen_kernel *kernel = bench->kernel;
+	struct gw_device *device = bench->force->device;
+	struct gw_cu_module *module;
+	struct gw_error error;
+	void *image;
+	assert_ok(GW_CALL(device, compile, kernel->ptx, &image, &error), &error);
+	assert_ok(GW_TRY(device, &error, module_load, image, &module), &error);
+	if (kernel->features & GEN_BIT(GEN_NO_PARAMS))
+		launch_untouched(bench, module, "bind", one_thread);
+	reset(bench);
+	launch_untouched(bench, module, "random", kernel->shape);
+	memcpy(bench->expected, bench->words, kernel->words * sizeof(uint32_t));
+	reset(bench);
+	launch_untouched(bench, module, "random", kernel->shape);
+	assert_unchanged(bench, "run again untouched");
+	free(image);
+	return gw_softgpu_instructions(device) / 2;
+}
+
+/*
+ * force_sliced() gives its orders early in a launch. This spreads them to the end, with so few
+ * workers that each runs several blocks.
+ */
+static void switch_throughout(struct force *force, const struct gw_launch *launch,
+			      uint64_t instructions)
+{
+	gw_run_begin(force->run, launch);
+	for (uint32_t round = 0; gw_run_backlog(force->run); round++) {
+		uint32_t most = (uint32_t)GW_MIN(gw_run_backlog(force->run), 2);
+		force_wave(force, 1 + gw_random_below(&force->random, most));
+		if (round < ROUNDS_OF_SWITCHES) {
+			force_advance(force, 300 + (uint32_t)instructions * (1 + round / 4) / 8);
+			force_order_all(force, round % 3 ? GW_ORDER_SWITCH : GW_ORDER_FLUSH);
+		}
+		force_wait(force);
+	}
+	gw_run_end(force->run);
+}
+
+static void run_rewritten(struct bench *bench, uint64_t instructions, struct trial *trial)
+{
+	const struct gen_kernel *kernel = bench->kernel;
+	struct force *force = bench->force;
+	trial->stage = TRIAL_REWRITE;
+	struct gw_program *program = force_load(force, kernel->ptx);
+	struct gw_launch launch = force_prepare(program, "random", kernel->shape, bench->args);
+	trial->class = launch.kernel->sliced->class;
+	if (kernel->features & GEN_BIT(GEN_CHAIN) && trial->class == GW_SLICED)
+		fail_msg("it is sliced, though its blocks wait for each other");
+
+	trial->stage = TRIAL_DIRECT;
+	if (kernel->features & GEN_BIT(GEN_NO_PARAMS)) {
+		struct gw_launch bind = force_prepare(program, "bind", one_thread, bench->args);
+		force_direct(force, &bind);
+	}
+	force_direct(force, &launch);
+	assert_unchanged(bench, "run direct");
+
+	trial->stage = TRIAL_PREEMPTED;
+	if (launch.has_workers) {
+		force_sliced(force, &launch, GW_TECHNIQUES);
+		assert_unchanged(bench, "under mixed orders");
+	}
+	if (launch.can[GW_SWITCH]) {
+		switch_throughout(force, &launch, instructions);
+		assert_unchanged(bench, "switched throughout");
+	}
+	memcpy(trial->evicted, force->evicted, sizeof(trial->evicted));
+}
+
+/* The process ends straight after, so nothing is freed. */
+static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *trial)
+{
+	size_t bytes = kernel->words * sizeof(uint32_t);
+	struct bench bench = { .kernel = kernel,
+			       .force = force_open(seed, kernel->poll_instructions),
+			       .expected = malloc(bytes),
+			       .n = kernel->n,
+			       .args = { &bench.address, &bench.n, bench.by_value } };
+	struct gw_device *device = bench.force->device;
+	struct gw_error error;
+	void *words;
+	assert_non_null(bench.expected);
+	assert_ok(GW_TRY(device, &error, host_alloc, bytes, &words), &error);
+	assert_ok(GW_TRY(device, &error, host_address, words, &bench.address), &error);
+	bench.words = words;
+	run_rewritten(&bench, run_untouched(&bench), trial);
+	free(bench.expected);
+	trial->stage = TRIAL_PASSED;
+}
+
+/* cmocka would catch these, and go on to the next test in the child too. */
+static void die_on_failure(bool quiet)
+{
+	static const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL };
+	for (size_t i = 0; i < GW_COUNT(signals); i++)
+		signal(signals[i], SIG_DFL);
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1 });
+	if (quiet) {
+		assert_non_null(freopen("/dev/null", "w", stdout));
+		assert_non_null(freopen("/dev/null", "w", stderr));
+	}
+}
+
+struct trial trial_run(const struct gen_kernel *kernel, uint64_t seed, bool quiet)
+{
+	struct trial *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int status;
+	assert_true(shared != MAP_FAILED);
+	fflush(NULL);
+	pid_t child = fork();
+	assert_true(child >= 0);
+	if (child == 0) {
+		die_on_failure(quiet);
+		run(kernel, seed, shared);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	if (!quiet && WIFSIGNALED(status) && WTERMSIG(status) != SIGABRT)
+		print_error("%s\n", strsignal(WTERMSIG(status)));
+	struct trial trial = *shared;
+	munmap(shared, sizeof(*shared));
+	return trial;
+}

@@ -1,0 +1,198 @@
+/*
+ * writer.h: what the generator's files share.
+ *
+ * One idea keeps the kernels valid. Every value, and every place in the code, has a spread: the
+ * widest set of threads that truly agree on it at this launch shape, whatever an analysis could
+ * prove. A barrier is written only where the block agrees, and a collective where its lanes do.
+ *
+ * C leaves the order of arguments open, so no two arguments of one call may draw random numbers.
+ */
+#ifndef GW_TESTS_RANDOM_WRITER_H
+#define GW_TESTS_RANDOM_WRITER_H
+
+#include <stdio.h>
+
+#include "policy/base/pool.h"
+#include "policy/base/random.h"
+#include "policy/base/util.h"
+#include "tests/kernels/random/kernel.h"
+
+/* Threads that have exited do not count. Teams do not nest, and nor do groups. */
+enum spread {
+	BY_BLOCK,
+	BY_TEAM, /* the warps that share a barrier with a count */
+	BY_WARP,
+	BY_GROUP, /* the lanes of one membermask */
+	BY_LANE
+};
+
+/* A 32-bit register, or a predicate. Without `reg`, none could be made here. */
+struct value {
+	const char *reg;
+	enum spread spread;
+};
+
+/* A label that code may leave for, if it has the same spread. */
+struct target {
+	const char *label;
+	enum spread spread;
+	const struct target *outer;
+};
+
+struct scope {
+	enum spread spread;
+	uint32_t depth;
+	uint32_t repeats; /* the most times that a thread gets here */
+	const struct target *targets;
+	struct value counter; /* of the nearest loop */
+	struct {
+		uint32_t barrier, first, threads;
+	} team;
+	const char *mask;      /* of the group */
+	uint32_t tile;	       /* its size if it is an aligned run of lanes, or 0 */
+	const char *stages[2]; /* of a cp.async pipeline; a copy to the first is pending */
+	bool in_function;
+	bool in_braces;	  /* whose labels cannot be seen from outside */
+	bool keeps_warps; /* a barrier may yet count on every warp */
+	bool keeps_threads;
+	bool keeps_carry;
+};
+
+struct text {
+	FILE *file;
+	char *bytes;
+	size_t length;
+};
+
+/* The function that is being written. */
+struct frame {
+	struct text cold; /* blocks that go after its end */
+	uint32_t registers[3];
+};
+
+struct function {
+	const char *name, *text;
+	enum spread spread;
+	uint32_t repeats; /* the most that a place which calls it may have */
+	bool by_register, called;
+};
+
+enum {
+	ARRAYS = 3, /* of shared memory, in the order of their features */
+	MOST_FUNCTIONS = 4,
+	/* Memory starts with these, in words. The threads' own words follow. */
+	FLAG_WORDS = 64,
+	COUNTER_WORDS = 32,
+	TABLE_WORDS = 512,
+	OWN_WORDS = 4,
+	COUNTERS_AT = 4 * FLAG_WORDS,
+	TABLE_AT = COUNTERS_AT + 4 * COUNTER_WORDS,
+	OWN_AT = TABLE_AT + 4 * TABLE_WORDS
+};
+
+struct writer {
+	struct gw_random random;
+	struct gw_pool pool;
+	struct gen_kernel kernel;
+	const struct gen_cuts *cuts;
+	uint64_t enabled;
+	uint32_t threads, blocks;
+	uint32_t most_repeats;
+	uint32_t first_barrier; /* ids are counted from this one */
+	bool borrows;		/* its carry chains subtract */
+
+	FILE *out;
+	bool muted;
+	struct scope scope;
+	struct frame *frame;
+	int statements_left;
+	uint32_t labels, value_depth, team_barriers;
+	uint32_t rows[ARRAYS]; /* each is a word for every thread */
+	bool has_exits, may_lack_warps, has_chain;
+	struct function functions[MOST_FUNCTIONS];
+	uint32_t function_count, functions_begun;
+};
+
+/* writer.c */
+uint32_t gen_below(struct writer *w, uint32_t bound);
+bool gen_one_in(struct writer *w, uint32_t odds);
+#define GEN_PICK(w, array) ((array)[gen_below(w, GW_COUNT(array))])
+const char *gen_word(struct writer *w, const char *choices); /* one of "a|b|c" */
+bool gen_has(const struct writer *w, enum gen_feature feature);
+bool gen_uses(struct writer *w, enum gen_feature feature); /* the same, and notes it if so */
+const char *gen_format(struct writer *w, const char *format, ...) GW_PRINTF(2, 3);
+void gen_emit(struct writer *w, const char *format, ...) GW_PRINTF(2, 3);
+/* Emits an instruction with a new register for #r, #d (64 bits) or #p, and returns that. */
+const char *gen_define(struct writer *w, const char *format, ...) GW_PRINTF(2, 3);
+const char *gen_label(struct writer *w);
+void gen_place(struct writer *w, const char *label);
+void gen_open(struct text *text);
+const char *gen_close(struct writer *w, struct text *text);
+bool gen_begin_part(struct writer *w); /* returns what to put back in `muted` at its end */
+
+/* Each maker gives a value of at most that spread. */
+struct value gen_value(struct writer *w, enum spread most);
+struct value gen_condition(struct writer *w, enum spread most);
+struct value gen_index(struct writer *w, enum spread most);
+struct value gen_index_test(struct writer *w, enum spread most);
+struct value gen_load(struct writer *w, enum spread most);
+struct value gen_load_own(struct writer *w, enum spread most);
+struct value gen_collective(struct writer *w, enum spread most);
+struct value gen_reduction(struct writer *w, enum spread most);
+struct value gen_call(struct writer *w, enum spread most);
+
+/* values.c */
+enum spread gen_spread(struct writer *w); /* for a branch or loop here */
+void gen_keep(struct writer *w, struct value value);
+void gen_mix(struct writer *w, const char *operand); /* into the thread's result */
+
+/* state.c */
+void gen_start_state(struct writer *w, const char *by_block, const char *by_warp,
+		     const char *by_lane);
+void gen_fold_state(struct writer *w);
+
+/* statements.c */
+void gen_statement(struct writer *w);
+void gen_block(struct writer *w, enum spread spread);
+void gen_jump(struct writer *w, const char *predicate, bool if_true, const char *label);
+
+/* memory.c */
+struct row {
+	const char *array; /* NULL if there is no more */
+	uint32_t offset;
+};
+struct row gen_new_row(struct writer *w);
+const char *gen_slot(struct writer *w, struct row row, const char *thread);
+const char *gen_table_address(struct writer *w, const char *index);
+void gen_start_memory(struct writer *w);
+void gen_update_result(struct writer *w);
+
+/* barriers.c, warps.c and functions.c */
+bool gen_may_sync(struct writer *w);
+const char *gen_flat_index(struct writer *w, const char *index, const char *size);
+const char *gen_frame(struct writer *w, const char *head, const char *body);
+
+/* units.c */
+void gen_advance_pipeline(struct writer *w);
+
+/* Statements. Each returns false, having written nothing, if it cannot stand here. */
+bool gen_counted_loop(struct writer *w);
+bool gen_data_loop(struct writer *w);
+bool gen_barrier(struct writer *w);
+bool gen_split_barrier(struct writer *w);
+bool gen_exchange(struct writer *w);
+bool gen_teams(struct writer *w);
+bool gen_hand_over(struct writer *w);
+bool gen_group(struct writer *w);
+bool gen_split_collective(struct writer *w);
+bool gen_update(struct writer *w);
+bool gen_atomic(struct writer *w);
+bool gen_chain(struct writer *w);
+bool gen_stir_widths(struct writer *w);
+bool gen_stir_vector(struct writer *w);
+bool gen_hold(struct writer *w);
+bool gen_carry(struct writer *w);
+bool gen_pipeline(struct writer *w);
+bool gen_matrices(struct writer *w);
+
+#endif
