@@ -142,11 +142,22 @@ GW_HANDLER(gw_soft_load_strong)
 	gw_soft_polled(warp);
 }
 
+static uint64_t add_halves(enum gw_ptx_type type, uint64_t a, uint64_t b)
+{
+	double sum = gw_narrow_sum(gw_narrow_value(type, a), gw_narrow_value(type, b));
+	return gw_narrow_bits(type, sum, GW_SOFT_NEAREST);
+}
+
 static uint64_t add(const struct gw_soft_op *op, uint64_t old, uint64_t b)
 {
-	if (op->source->types[0] == GW_PTX_F32)
+	enum gw_ptx_type type = op->source->types[0];
+	if (gw_ptx_type_info(type)->family != 'f')
+		return old + b;
+	if (type == GW_PTX_F32)
 		return gw_f32_write(op, gw_f32_read(op, old) + gw_f32_read(op, b));
-	return op->source->types[0] == GW_PTX_F64 ? gw_f64_write(gw_f64(old) + gw_f64(b)) : old + b;
+	if (type == GW_PTX_F64)
+		return gw_f64_write(gw_f64(old) + gw_f64(b));
+	return add_halves(type, old, b) | add_halves(type, old >> 16, b >> 16) << 16;
 }
 
 static uint64_t updated(const struct gw_soft_op *op, uint64_t old, uint64_t b, uint64_t c)
@@ -194,8 +205,12 @@ GW_HANDLER(gw_soft_atomic)
 		return;
 	uint64_t *d = gw_soft_lanes(warp, op->rows[0]);
 	const uint64_t *b = gw_soft_lanes(warp, op->rows[1]), *c = gw_soft_lanes(warp, op->rows[2]);
-	gw_for_each_bit(lane, mask)
-		d[lane] = update(op, where[lane], b[lane] & op->type.mask, c[lane]);
+	struct gw_soft_op own = *op;
+	gw_for_each_bit(lane, mask) {
+		/* An f32 sum keeps its subnormals only in shared memory. */
+		own.ftz = where[lane] - (uintptr_t)warp->block->shared >= warp->block->shared_bytes;
+		d[lane] = update(&own, where[lane], b[lane] & op->type.mask, c[lane]);
+	}
 	gw_soft_polled(warp);
 }
 

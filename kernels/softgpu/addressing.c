@@ -135,8 +135,8 @@ static void decode_transfer(struct gw_soft_decoder *decoder)
 
 static void decode_atomic(struct gw_soft_decoder *decoder)
 {
-	static const uint32_t types[] = {
-		[GW_ATOM_ADD] = GW_INT32 | GW_TYPE(U64) | GW_FLOATS,
+	static const uint64_t types[] = {
+		[GW_ATOM_ADD] = GW_INT32 | GW_TYPE(U64) | GW_FLOATS | GW_HALVES,
 		[GW_ATOM_MIN] = GW_INT32 | GW_INT64,
 		[GW_ATOM_MAX] = GW_INT32 | GW_INT64,
 		[GW_ATOM_INC] = GW_TYPE(U32),
@@ -166,7 +166,8 @@ static void decode_atomic(struct gw_soft_decoder *decoder)
 	op.variant = (uint32_t)kind;
 	op.count = 1;
 	decode_address(decoder, &in->operands[results], &op);
-	op.ftz = op.space != GW_PTX_SHARED;
+	if (GW_HALVES >> in->types[0] & 1 && !gw_soft_take(decoder, "noftz"))
+		gw_soft_reject(decoder, "needs .noftz");
 	if (op.space > GW_PTX_SHARED)
 		gw_soft_reject(decoder, "works on global and shared memory only");
 	if (results)
@@ -212,8 +213,8 @@ const struct gw_soft_form gw_soft_access_forms[] = {
 	{ GW_OP_LD, "", STORED, "", gw_soft_load, .decode = decode_transfer },
 	{ GW_OP_LDU, "", STORED, "", gw_soft_load, .decode = decode_transfer },
 	{ GW_OP_ST, "", STORED, "", gw_soft_store, .decode = decode_transfer },
-	{ GW_OP_ATOM, "", GW_VALUES, "", gw_soft_atomic, .decode = decode_atomic },
-	{ GW_OP_RED, "", GW_VALUES, "", gw_soft_atomic, .decode = decode_atomic },
+	{ GW_OP_ATOM, "", GW_VALUES | GW_HALVES, "", gw_soft_atomic, .decode = decode_atomic },
+	{ GW_OP_RED, "", GW_VALUES | GW_HALVES, "", gw_soft_atomic, .decode = decode_atomic },
 	{ GW_OP_FENCE, "", GW_UNTYPED, "", gw_soft_fence, .decode = decode_fence },
 	{ GW_OP_MEMBAR, "", GW_UNTYPED, "", gw_soft_fence, .decode = decode_fence },
 	{ GW_OP_CVTA, "to", POINTERS, "tt", from_generic, .decode = decode_window },

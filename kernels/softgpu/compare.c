@@ -26,12 +26,24 @@ COMPARE(compare_integers, RANK)
 COMPARE(compare_singles, gw_f32_read)
 COMPARE(compare_doubles, DOUBLE)
 
+static uint64_t half_holds(const struct gw_soft_op *op, uint64_t a, uint64_t b)
+{
+	double x = gw_narrow_value(op->format, op->ftz ? gw_narrow_flush(op->format, a) : a);
+	double y = gw_narrow_value(op->format, op->ftz ? gw_narrow_flush(op->format, b) : b);
+	return holds(op, x<y, x == y, x> y);
+}
+
+/* Bit 1 is for the upper halves of pairs. */
+GW_LANEWISE(compare_halves, half_holds(op, a, b) | half_holds(op, a >> 16, b >> 16) << 1)
+
 GW_LANEWISE(choose, c & 1 ? a : b)
 GW_LANEWISE(choose_by_integer, (int32_t)c >= 0 ? a : b)
 GW_LANEWISE(choose_by_single, gw_f32_read(op, c) >= 0 ? a : b)
-GW_LANEWISE(spread, -(a & 1) & b)
-/* The variant is a truth table. */
-GW_LANEWISE(combine, op->variant >> ((a & 1) << 1 | (b & 1)))
+/* The offset is what stands for true. */
+GW_LANEWISE(spread, -(a & 1) & op->offset)
+GW_LANEWISE(spread_pair, (-(a & 1) & op->offset) | (-(b & 1) & op->offset) << 16)
+/* The variant is a truth table, and the offset picks a bit of a. */
+GW_LANEWISE(combine, op->variant >> ((a >> op->offset & 1) << 1 | (b & 1)))
 /* The variant is a set of classes. */
 GW_LANEWISE(classify,
 	    op->variant >> (op->bytes == 4 ? fpclassify(gw_f32(a)) : fpclassify(gw_f64(a))))
@@ -59,8 +71,11 @@ static void emit_comparison(struct gw_soft_decoder *decoder, enum gw_ptx_type ty
 	op.run = type == GW_PTX_F32   ? compare_singles
 		 : type == GW_PTX_F64 ? compare_doubles
 				      : compare_integers;
+	if (GW_HALVES >> type & 1)
+		op.run = compare_halves;
 	op.type = gw_soft_width_of(type);
-	op.ftz = type == GW_PTX_F32 && gw_soft_take(decoder, "ftz");
+	op.format = type;
+	op.ftz = (GW_TYPE(F32) | GW_F16S) >> type & 1 && gw_soft_take(decoder, "ftz");
 	op.variant = take_relations(decoder, gw_ptx_type_info(type)->family);
 	op.rows[0] = row;
 	op.rows[1] = gw_soft_source(decoder, &decoder->in->operands[1], type);
@@ -68,7 +83,10 @@ static void emit_comparison(struct gw_soft_decoder *decoder, enum gw_ptx_type ty
 	gw_soft_emit(decoder, op);
 }
 
-/* Gives p the comparison, and q its complement, each combined with the last operand if any. */
+/*
+ * Gives p the comparison, and q its complement or else that of the upper halves, each combined with
+ * the last operand if any.
+ */
 static void emit_combined(struct gw_soft_decoder *decoder, enum gw_ptx_type type, uint32_t p,
 			  uint32_t q)
 {
@@ -87,7 +105,10 @@ static void emit_combined(struct gw_soft_decoder *decoder, enum gw_ptx_type type
 			      gw_soft_source(decoder, &decoder->in->operands[3], GW_PTX_PRED), 0);
 	decoder->blank.variant = tables[logic];
 	gw_soft_apply(decoder, combine, p, truth, other);
-	decoder->blank.variant = (tables[logic] >> 2 | tables[logic] << 2) & 0xf;
+	if (GW_PAIRS >> type & 1)
+		decoder->blank.offset = 1;
+	else
+		decoder->blank.variant = (tables[logic] >> 2 | tables[logic] << 2) & 0xf;
 	if (q != GW_SOFT_SINK_ROW)
 		gw_soft_apply(decoder, combine, q, truth, other);
 }
@@ -104,18 +125,28 @@ static void decode_setp(struct gw_soft_decoder *decoder)
 		      q);
 }
 
+/* What set writes for true; for pairs, in each half. */
+static uint64_t truth_in(enum gw_ptx_type to, bool pairs)
+{
+	if (GW_HALVES >> to & 1)
+		return gw_narrow_bits(to, 1, GW_SOFT_NEAREST);
+	return to == GW_PTX_F32 ? gw_f32_bits(1) : pairs ? UINT16_MAX : UINT32_MAX;
+}
+
 static void decode_set(struct gw_soft_decoder *decoder)
 {
-	const struct gw_ptx_instruction *in = decoder->in;
-	if (!(GW_VALUES >> in->types[1] & 1)) {
+	enum gw_ptx_type to = decoder->in->types[0], from = decoder->in->types[1];
+	if (!((GW_VALUES | GW_HALVES) >> from & 1)) {
 		gw_soft_reject(decoder, "needs a type to compare");
 		return;
 	}
-	uint32_t truth = gw_soft_temporary(decoder);
-	uint32_t yes = in->types[0] == GW_PTX_F32 ? gw_f32_bits(1) : UINT32_MAX;
-	emit_combined(decoder, in->types[1], truth, GW_SOFT_SINK_ROW);
-	gw_soft_apply(decoder, spread, gw_soft_result(decoder, &in->operands[0], in->types[0]),
-		      truth, gw_soft_constant(decoder, yes));
+	bool pairs = GW_PAIRS >> from & 1;
+	uint32_t low = gw_soft_temporary(decoder);
+	uint32_t high = pairs ? gw_soft_temporary(decoder) : GW_SOFT_SINK_ROW;
+	emit_combined(decoder, from, low, high);
+	decoder->blank.offset = truth_in(to, pairs);
+	gw_soft_apply(decoder, pairs ? spread_pair : spread,
+		      gw_soft_result(decoder, &decoder->in->operands[0], to), low, high);
 }
 
 static void decode_slct(struct gw_soft_decoder *decoder)
@@ -134,8 +165,9 @@ static void decode_slct(struct gw_soft_decoder *decoder)
 #define NORMAL (CLASS(NORMAL) | CLASS(ZERO))
 
 const struct gw_soft_form gw_soft_compare_forms[] = {
-	{ GW_OP_SETP, "", GW_VALUES, "ptt", .decode = decode_setp },
-	{ GW_OP_SET, "", GW_INT32 | GW_TYPE(F32), "tss", .decode = decode_set },
+	{ GW_OP_SETP, "", GW_VALUES | GW_HALVES, "ptt", .decode = decode_setp },
+	{ GW_OP_SET, "", (GW_INTEGERS & ~GW_INT64) | GW_HALVES | GW_TYPE(F32), "tss",
+	  .decode = decode_set },
 	{ GW_OP_SELP, "", GW_VALUES, "tttp", .run = choose },
 	{ GW_OP_SLCT, "", GW_VALUES, "ttts", choose_by_integer, .decode = decode_slct },
 	{ GW_OP_TESTP, "finite", GW_FLOATS, "pt", classify, .variant = NORMAL | CLASS(SUBNORMAL) },

@@ -7,13 +7,49 @@
 static const struct gw_soft_form *const families[] = {
 	gw_soft_access_forms,	  gw_soft_move_forms,	 gw_soft_integer_forms,
 	gw_soft_float_forms,	  gw_soft_compare_forms, gw_soft_control_forms,
-	gw_soft_collective_forms, gw_soft_barrier_forms,
+	gw_soft_collective_forms, gw_soft_barrier_forms, gw_soft_convert_forms,
+	gw_soft_half_forms,
 };
 
-/* Good PTX, for which softgpu has no handler. So is any modifier that is left with "::" in it. */
-static const char beyond[] = "f16.f16x2.bf16.bf16x2.tf32.b128.f32x2.u16x2.s16x2.e4m3x2.e5m2x2.v8."
-			     "cluster.proxy.async.mmio.pack.relu.xorsign.tensormap.f4e.b4e.rc8."
-			     "ecl.ecr.rc16";
+_Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");
+
+/*
+ * softgpu knows the forms that targets up to this one allow, but for those with these modifiers.
+ * Elsewhere, what it takes for nonsense may be good PTX.
+ */
+#define LAST_KNOWN_TARGET 87
+static const char beyond[] = "cluster.shared::cluster.proxy.alias.mbarrier.sp.sp::ordered_metadata";
+
+/* Steps through words with dots between. */
+static bool next_word(const char **cursor, struct gw_soft_word *word)
+{
+	*word = (struct gw_soft_word){ *cursor, strcspn(*cursor, ".") };
+	*cursor += word->length + (word->text[word->length] == '.');
+	return word->length;
+}
+
+static bool same(struct gw_soft_word a, struct gw_soft_word b)
+{
+	return a.length == b.length && !memcmp(a.text, b.text, a.length);
+}
+
+static int place_among(const char *choices, struct gw_soft_word wanted)
+{
+	struct gw_soft_word word;
+	for (int choice = 0; next_word(&choices, &word); choice++)
+		if (same(word, wanted))
+			return choice;
+	return -1;
+}
+
+static bool is_beyond(const struct gw_soft_decoder *decoder)
+{
+	struct gw_soft_word word;
+	for (const char *cursor = decoder->in->spelling; next_word(&cursor, &word);)
+		if (place_among(beyond, word) >= 0)
+			return true;
+	return decoder->program->module->ptx->sm > LAST_KNOWN_TARGET;
+}
 
 static void fail_with(struct gw_soft_decoder *decoder, int status, const char *format,
 		      va_list arguments) GW_PRINTF(3, 0);
@@ -23,11 +59,15 @@ static void fail_with(struct gw_soft_decoder *decoder, int status, const char *f
 {
 	if (decoder->status)
 		return;
+	const char *preface = status == -ENOTSUP ? "softgpu cannot run " : "";
+	if (status == -EINVAL && is_beyond(decoder)) {
+		preface = "softgpu cannot run this form of the instruction: ";
+		status = -ENOTSUP;
+	}
 	char why[GW_ERROR_BYTES];
 	vsnprintf(why, sizeof(why), format, arguments);
 	decoder->status = gw_fail(decoder->error, status, "line %u: %s: %s%s", decoder->in->line,
-				  decoder->in->spelling,
-				  status == -ENOTSUP ? "softgpu cannot run " : "", why);
+				  decoder->in->spelling, preface, why);
 }
 
 void gw_soft_reject(struct gw_soft_decoder *decoder, const char *format, ...)
@@ -46,21 +86,18 @@ void gw_soft_refuse(struct gw_soft_decoder *decoder, const char *format, ...)
 	va_end(arguments);
 }
 
-/* Steps through words with dots between. */
-static bool next_word(const char **cursor, struct gw_soft_word *word)
-{
-	*word = (struct gw_soft_word){ *cursor, strcspn(*cursor, ".") };
-	*cursor += word->length + (word->text[word->length] == '.');
-	return word->length;
-}
-
 static int find_word(const struct gw_soft_decoder *decoder, struct gw_soft_word word)
 {
 	for (uint32_t i = 0; i < decoder->word_count; i++)
-		if (decoder->words[i].length == word.length &&
-		    !memcmp(decoder->words[i].text, word.text, word.length))
+		if (same(decoder->words[i], word))
 			return (int)i;
 	return -1;
+}
+
+static void drop_word(struct gw_soft_decoder *decoder, uint32_t place)
+{
+	for (decoder->word_count--; place < decoder->word_count; place++)
+		decoder->words[place] = decoder->words[place + 1];
 }
 
 int gw_soft_take_one(struct gw_soft_decoder *decoder, const char *choices)
@@ -69,7 +106,19 @@ int gw_soft_take_one(struct gw_soft_decoder *decoder, const char *choices)
 	for (int choice = 0; decoder->word_count && next_word(&choices, &word); choice++) {
 		int place = find_word(decoder, word);
 		if (place >= 0) {
-			decoder->words[place] = decoder->words[--decoder->word_count];
+			drop_word(decoder, (uint32_t)place);
+			return choice;
+		}
+	}
+	return -1;
+}
+
+int gw_soft_take_next(struct gw_soft_decoder *decoder, const char *choices)
+{
+	for (uint32_t place = 0; place < decoder->word_count; place++) {
+		int choice = place_among(choices, decoder->words[place]);
+		if (choice >= 0) {
+			drop_word(decoder, place);
 			return choice;
 		}
 	}
@@ -161,16 +210,14 @@ int gw_soft_decode(struct gw_soft_decoder *decoder, const struct gw_ptx_instruct
 		.source = instruction,
 	};
 	split_spelling(decoder);
-	if (gw_soft_take_one(decoder, beyond) >= 0)
-		gw_soft_refuse(decoder, "this form of the instruction");
 	const struct gw_soft_form *form = decoder->form = find_form(decoder);
-	if (!form || decoder->status)
+	if (!form)
 		return decoder->status;
 
 	struct gw_soft_word word;
 	for (const char *cursor = form->modifiers; next_word(&cursor, &word);)
 		gw_soft_take_one(decoder, word.text);
-	if (instruction->types[0])
+	if (instruction->types[0] && form->types != GW_OWN_TYPES)
 		gw_soft_take(decoder, gw_ptx_type_info(instruction->types[0])->name);
 	if (strchr(form->operands, 's') && instruction->types[1])
 		gw_soft_take(decoder, gw_ptx_type_info(instruction->types[1])->name);
@@ -203,6 +250,14 @@ void gw_soft_emit(struct gw_soft_decoder *decoder, struct gw_soft_op op)
 	}
 	program->ops = ops;
 	ops[program->op_count++] = op;
+}
+
+const void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes)
+{
+	void *copy = gw_pool_array(&decoder->program->pool, 1, bytes);
+	if (!copy)
+		decoder->status = gw_fail_memory(decoder->error);
+	return copy ? memcpy(copy, detail, bytes) : NULL;
 }
 
 uint32_t gw_soft_apply(struct gw_soft_decoder *decoder, gw_soft_handler *run, uint32_t d,

@@ -60,14 +60,15 @@ struct gw_soft_decoder {
 struct gw_soft_form {
 	enum gw_ptx_op op;
 	const char *modifiers; /* with dots between */
-	uint32_t types;
+	uint64_t types;
 	const char *operands;
 	gw_soft_handler *run;
 	void (*decode)(struct gw_soft_decoder *decoder); /* NULL to emit gw_soft_plain() */
 	uint32_t variant;
 };
 
-#define GW_TYPE(name) (1U << GW_PTX_##name)
+#define GW_TYPE(name) ((uint64_t)1 << GW_PTX_##name)
+#define GW_OWN_TYPES UINT64_MAX /* the form's decoder takes them itself */
 #define GW_UNTYPED GW_TYPE(UNTYPED)
 #define GW_BITS (GW_TYPE(B16) | GW_TYPE(B32) | GW_TYPE(B64))
 #define GW_SIGNED (GW_TYPE(S16) | GW_TYPE(S32) | GW_TYPE(S64))
@@ -77,12 +78,17 @@ struct gw_soft_form {
 #define GW_INT8 (GW_TYPE(U8) | GW_TYPE(S8))
 #define GW_LONG_BITS (GW_TYPE(B32) | GW_TYPE(B64))
 #define GW_FLOATS (GW_TYPE(F32) | GW_TYPE(F64))
+#define GW_F16S (GW_TYPE(F16) | GW_TYPE(F16X2))
+#define GW_BF16S (GW_TYPE(BF16) | GW_TYPE(BF16X2))
+#define GW_HALVES (GW_F16S | GW_BF16S)
+#define GW_PAIRS (GW_TYPE(F16X2) | GW_TYPE(BF16X2))
 #define GW_VALUES (GW_BITS | GW_INTEGERS | GW_FLOATS)
 
 /* Each ends with a zeroed form. */
 extern const struct gw_soft_form gw_soft_integer_forms[], gw_soft_float_forms[],
-	gw_soft_compare_forms[], gw_soft_move_forms[], gw_soft_access_forms[],
-	gw_soft_control_forms[], gw_soft_collective_forms[], gw_soft_barrier_forms[];
+	gw_soft_half_forms[], gw_soft_convert_forms[], gw_soft_compare_forms[],
+	gw_soft_move_forms[], gw_soft_access_forms[], gw_soft_control_forms[],
+	gw_soft_collective_forms[], gw_soft_barrier_forms[];
 
 /* Fills in the rows of the function's frame. Returns 0 or -ENOMEM. */
 int gw_soft_allocate_rows(struct gw_soft_decoder *decoder, const struct gw_ptx_function *function);
@@ -99,6 +105,15 @@ bool gw_soft_take(struct gw_soft_decoder *decoder, const char *modifier);
 
 /* Takes the first of "rn.rz.rm.rp" that the instruction has, and returns its place, or -1. */
 int gw_soft_take_one(struct gw_soft_decoder *decoder, const char *choices);
+
+/* The same, but for whichever comes first in the instruction, as with a list of types. */
+int gw_soft_take_next(struct gw_soft_decoder *decoder, const char *choices);
+
+/* Makes the op round as the instruction says. */
+void gw_soft_take_rounding(struct gw_soft_decoder *decoder, struct gw_soft_op *op, bool required);
+
+/* Takes the modifiers of a floating-point min or max, and returns them as flags from real.h. */
+uint32_t gw_soft_take_extreme(struct gw_soft_decoder *decoder);
 
 /* Whether the instruction has this many operands. If not, it is rejected. */
 bool gw_soft_expect(struct gw_soft_decoder *decoder, size_t operands);
@@ -126,8 +141,11 @@ void gw_soft_emit(struct gw_soft_decoder *decoder, struct gw_soft_op op);
 uint32_t gw_soft_apply(struct gw_soft_decoder *decoder, gw_soft_handler *run, uint32_t d,
 		       uint32_t a, uint32_t b);
 
+/* A copy that lasts as long as the program, for an op's detail. */
+const void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes);
+
 /* What one family needs of another. */
-gw_soft_handler gw_soft_move, gw_soft_invert, gw_soft_branch;
+gw_soft_handler gw_soft_move, gw_soft_invert, gw_soft_saturate, gw_soft_branch;
 void gw_soft_read_special(struct gw_soft_decoder *decoder, uint32_t row, const char *name,
 			  enum gw_ptx_type type);
 

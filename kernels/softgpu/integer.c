@@ -186,6 +186,8 @@ GW_LANEWISE(insert, with_field(a, b, c & 0xff, e & 0xff))
 GW_LANEWISE(extend, field(op, a, 0, amount(op, b)))
 GW_LANEWISE(make_mask, low_bits(amount(op, b)) << amount(op, a))
 GW_LANEWISE(permute, permuted(joined(a, b), c))
+/* The offset has the mode's four sets of selectors. */
+GW_LANEWISE(permute_by_mode, permuted(joined(a, b), op->offset >> 16 * (c & 3)))
 GW_LANEWISE(dot_product, dot(op, a, b) + c)
 
 enum {
@@ -237,6 +239,20 @@ static void decode_table(struct gw_soft_decoder *decoder)
 	if (gw_soft_take_one(decoder, "and.or") >= 0)
 		gw_soft_refuse(decoder, "a predicate result");
 	gw_soft_emit(decoder, gw_soft_plain(decoder));
+}
+
+static void decode_permute(struct gw_soft_decoder *decoder)
+{
+	static const uint64_t modes[] = { 0x6543543243213210, 0x0123701267015670,
+					  0x3333222211110000, 0x3333322232113210,
+					  0x3210221011100000, 0x3232101032321010 };
+	struct gw_soft_op op = gw_soft_plain(decoder);
+	int mode = gw_soft_take_one(decoder, "f4e.b4e.rc8.ecl.ecr.rc16");
+	if (mode >= 0) {
+		op.run = permute_by_mode;
+		op.offset = modes[mode];
+	}
+	gw_soft_emit(decoder, op);
 }
 
 #define LOGICAL (GW_BITS | GW_TYPE(PRED))
@@ -299,7 +315,7 @@ const struct gw_soft_form gw_soft_integer_forms[] = {
 	{ GW_OP_SZEXT, "clamp", GW_INT32, "ttu", extend, .variant = CLAMP },
 	{ GW_OP_BMSK, "wrap", GW_TYPE(B32), "ttt", make_mask, .variant = WRAP },
 	{ GW_OP_BMSK, "clamp", GW_TYPE(B32), "ttt", make_mask, .variant = CLAMP },
-	{ GW_OP_PRMT, "", GW_TYPE(B32), "tttt", .run = permute },
+	{ GW_OP_PRMT, "", GW_TYPE(B32), "tttt", permute, .decode = decode_permute },
 	{ GW_OP_DP4A, "", GW_INT32, "utsu", dot_product, decode_dot, 0 },
 	{ GW_OP_DP2A, "lo", GW_INT32, "utsu", dot_product, decode_dot, 0 },
 	{ GW_OP_DP2A, "hi", GW_INT32, "utsu", dot_product, decode_dot, 16 },

@@ -221,6 +221,7 @@ int gw_soft_check(struct gw_ptx_module *ptx, struct gw_error *error)
 		status = decode_function(&decoder, ptx->functions[i], true);
 	}
 	gw_pool_free(&decoder.scratch);
+	gw_pool_free(&program.pool);
 	return status;
 }
 

@@ -33,6 +33,14 @@ typedef void gw_soft_handler(struct gw_soft_warp *warp, const struct gw_soft_op 
 
 #define GW_SOFT_OPERANDS 5
 
+enum gw_soft_rounding {
+	GW_SOFT_NEAREST,
+	GW_SOFT_TO_ZERO,
+	GW_SOFT_DOWN,
+	GW_SOFT_UP,
+	GW_SOFT_AWAY /* the nearest, with ties away from zero */
+};
+
 struct gw_soft_op {
 	gw_soft_handler *run;
 	uint32_t guard, guard_flip;	 /* a row or GW_PTX_NONE; all ones for @!p */
@@ -42,8 +50,10 @@ struct gw_soft_op {
 	uint64_t offset; /* of an address; or the target of a branch */
 	uint8_t space, bytes, count;
 	bool ftz;
-	int rounding;		  /* for fesetround() */
-	gw_soft_handler *rounded; /* what `run` calls in that mode */
+	uint8_t rounding;
+	uint8_t format;		/* the type of a float that C has no type for */
+	gw_soft_handler *inner; /* what `run` calls, if it is a wrapper */
+	const void *detail;	/* the handler's own, in the program's pool */
 	const struct gw_ptx_instruction *source;
 };
 

@@ -71,4 +71,69 @@ GW_INLINE uint64_t gw_real_write(const struct gw_soft_op *op, double value)
 	return op->bytes == 4 ? gw_f32_write(op, (float)value) : gw_f64_write(value);
 }
 
+/* The lesser, where -0 is below +0 and a NaN loses to a number unless `keeps_nan`. */
+GW_INLINE double gw_real_min(double a, double b, bool keeps_nan)
+{
+	if (isnan(a) || isnan(b))
+		return keeps_nan ? NAN : isnan(a) ? b : a;
+	return a < b || (a == b && signbit(a)) ? a : b;
+}
+
+/* Flags in the variant of a min or max, above those of the handler's own. */
+enum {
+	GW_REAL_KEEPS_NAN = 1 << 8,
+	GW_REAL_XORSIGN = 1 << 9
+};
+
+/* `way` is 1 for min and -1 for max. */
+GW_INLINE double gw_real_extreme(const struct gw_soft_op *op, double way, double a, double b)
+{
+	bool keeps_nan = op->variant & GW_REAL_KEEPS_NAN;
+	if (!(op->variant & GW_REAL_XORSIGN))
+		return way * gw_real_min(way * a, way * b, keeps_nan);
+	return copysign(gw_real_min(way * fabs(a), way * fabs(b), keeps_nan),
+			copysign(1, a) * copysign(1, b));
+}
+
+/* As .sat does, which makes a NaN 0. */
+GW_INLINE double gw_real_saturate(double value)
+{
+	return value > 0 ? GW_MIN(value, 1) : 0;
+}
+
+/* As .relu does, which keeps a NaN. */
+GW_INLINE double gw_real_rectify(double value)
+{
+	return value <= 0 ? 0 : value;
+}
+
+GW_INLINE double gw_real_integral(enum gw_soft_rounding rounding, double value)
+{
+	switch (rounding) {
+	case GW_SOFT_TO_ZERO:
+		return trunc(value);
+	case GW_SOFT_DOWN:
+		return floor(value);
+	case GW_SOFT_UP:
+		return ceil(value);
+	case GW_SOFT_AWAY:
+		return round(value);
+	default:
+		return rint(value);
+	}
+}
+
+/* narrow.c: f16, bf16 and tf32, whose values all fit in a float. A pair's type means its part's. */
+
+/* Reads the low bits of the cell. */
+double gw_narrow_value(enum gw_ptx_type type, uint64_t cell);
+uint32_t gw_narrow_bits(enum gw_ptx_type type, double value, enum gw_soft_rounding rounding);
+
+/* As .ftz does. */
+uint32_t gw_narrow_flush(enum gw_ptx_type type, uint64_t cell);
+double gw_narrow_largest(enum gw_ptx_type type);
+
+/* a + b, in a form that rounds to a narrow type as the exact sum would. */
+double gw_narrow_sum(double a, double b);
+
 #endif

@@ -135,6 +135,13 @@ GW_INLINE const struct gw_soft_op *gw_soft_op_of(const struct gw_soft_warp *warp
 	return &warp->block->grid->program->ops[warp->pcs[lane]];
 }
 
+/* An integer type of up to 63 bits. */
+GW_INLINE struct gw_soft_width gw_soft_field(uint32_t bits, bool is_signed)
+{
+	uint64_t mask = ((uint64_t)1 << bits) - 1;
+	return (struct gw_soft_width){ mask, is_signed ? mask ^ mask >> 1 : 0 };
+}
+
 /* A cell's value, extended to 64 bits as its type says. */
 GW_INLINE uint64_t gw_soft_extend(struct gw_soft_width type, uint64_t cell)
 {
