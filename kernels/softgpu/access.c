@@ -14,26 +14,27 @@ struct span {
 	size_t stride; /* from one lane's bytes to the next's */
 };
 
-static struct span find_span(const struct gw_soft_warp *warp, const struct gw_soft_op *op,
+static struct span find_span(const struct gw_soft_warp *warp, enum gw_ptx_space named, bool writes,
 			     uint64_t address)
 {
 	const struct gw_soft_block *block = warp->block;
-	const struct gw_soft_program *program = block->grid->program;
-	enum gw_ptx_space space = op->space ? op->space : gw_soft_space_at(address);
-	uint64_t start = GW_SOFT_ORIGIN + (op->space ? 0 : gw_soft_window(space));
-	bool reads = op->source->op == GW_OP_LD || op->source->op == GW_OP_LDU;
+	const struct gw_soft_grid *grid = block->grid;
+	const struct gw_soft_program *program = grid->program;
+	enum gw_ptx_space space = named ? named : gw_soft_space_at(address);
+	uint64_t start = GW_SOFT_ORIGIN + (named ? 0 : gw_soft_window(space));
 	if (space == GW_PTX_SHARED)
-		return (struct span){ start, block->shared_bytes, block->shared, 0 };
+		return (struct span){ start - program->reserved_bytes, block->shared_bytes,
+				      block->shared, 0 };
 	if (space == GW_PTX_LOCAL)
-		return (struct span){ start, program->frame_bytes, warp->local,
-				      gw_soft_frame_stride(program) };
-	if (space == GW_PTX_PARAM && reads)
-		return (struct span){ start, program->param_bytes, block->grid->params, 0 };
-	if (space == GW_PTX_CONST && reads)
+		return (struct span){ start, grid->frame_bytes, warp->local, grid->frame_stride };
+	if (space == GW_PTX_PARAM && !writes)
+		return (struct span){ start, program->param_bytes, grid->params, 0 };
+	if (space == GW_PTX_CONST && !writes)
 		return (struct span){ start, program->module->constant_bytes,
 				      program->module->constants, 0 };
-	const struct gw_soft_region *region =
-		gw_soft_region_at(&block->grid->machine->memory, address);
+	const struct gw_soft_region *region = gw_soft_region_at(
+		address < GW_SOFT_HEAP_START ? &grid->machine->memory : &grid->machine->heap,
+		address);
 	if (space == GW_PTX_GLOBAL && region)
 		return (struct span){ region->address, region->bytes, region->host, 0 };
 	return (struct span){ 0 };
@@ -44,15 +45,27 @@ GW_INLINE bool covers(struct span span, uint64_t address, uint64_t bytes)
 	return span.bytes >= bytes && address - span.start <= span.bytes - bytes;
 }
 
-static void report(struct gw_soft_warp *warp, const struct gw_soft_op *op, uint32_t lane,
-		   uint64_t address)
+char *gw_soft_locate(struct gw_soft_warp *warp, const struct gw_soft_op *op, uint32_t lane,
+		     struct gw_soft_access access)
 {
-	uint32_t bytes = op->bytes * op->count;
-	const char *space = gw_ptx_space_name(op->space ? op->space : gw_soft_space_at(address));
-	bool inside = covers(find_span(warp, op, address), address, bytes);
-	gw_soft_fault(warp, op, lane, inside ? GW_CU_MISALIGNED_ADDRESS : GW_CU_ILLEGAL_ADDRESS,
-		      "%u bytes at %s address 0x%" PRIx64 " are %s", bytes, space, address,
-		      inside ? "misaligned" : "out of bounds");
+	struct span span = find_span(warp, access.space, access.writes, access.address);
+	bool inside = covers(span, access.address, access.bytes);
+	if (inside && !(access.address & (access.align - 1)))
+		return span.host + lane * span.stride + (access.address - span.start);
+	gw_soft_fault(
+		warp, op, lane, inside ? GW_CU_MISALIGNED_ADDRESS : GW_CU_ILLEGAL_ADDRESS,
+		"%u bytes at %s address 0x%" PRIx64 " are %s", access.bytes,
+		gw_ptx_space_name(access.space ? access.space : gw_soft_space_at(access.address)),
+		access.address, inside ? "misaligned" : "out of bounds");
+	return NULL;
+}
+
+char *gw_soft_reach(struct gw_soft_warp *warp, const struct gw_soft_op *op, uint32_t lane,
+		    struct gw_soft_access access)
+{
+	char *host = gw_soft_locate(warp, op, lane, access);
+	return host && gw_soft_has_landed(warp, op, lane, (uintptr_t)host, access.bytes) ? host
+											 : NULL;
 }
 
 /* Finds each lane's bytes, or reports a fault and returns false. */
@@ -62,8 +75,11 @@ GW_VECTORISED static bool resolve(struct gw_soft_warp *warp, const struct gw_sof
 	const uint64_t *base = gw_soft_lanes(warp, op->rows[GW_SOFT_ADDRESS]);
 	uint64_t offset = op->offset, width = op->result.mask;
 	uint64_t bytes = (uint64_t)op->bytes * op->count;
-	struct span span = find_span(warp, op, (base[gw_lowest_bit(mask)] + offset) & width);
-	if (mask == UINT32_MAX && !span.stride) {
+	bool writes = op->source->op != GW_OP_LD && op->source->op != GW_OP_LDU;
+	bool copying = warp->block->pending_copies;
+	struct span span =
+		find_span(warp, op->space, writes, (base[gw_lowest_bit(mask)] + offset) & width);
+	if (mask == UINT32_MAX && !span.stride && !copying) {
 		/* The top bit of `outside` is set by a place below the span or past it. */
 		uint64_t outside = 0, low_bits = 0;
 		for (size_t lane = 0; lane < GW_WARP; lane++) {
@@ -78,13 +94,12 @@ GW_VECTORISED static bool resolve(struct gw_soft_warp *warp, const struct gw_sof
 	}
 	gw_for_each_bit(lane, mask) {
 		uint64_t address = (base[lane] + offset) & width;
-		if (!covers(span, address, bytes))
-			span = find_span(warp, op, address);
-		if (!covers(span, address, bytes) || address & (bytes - 1)) {
-			report(warp, op, lane, address);
+		struct gw_soft_access access = { op->space, address, bytes, bytes, writes };
+		if (covers(span, address, bytes) && !(address & (bytes - 1)) && !copying)
+			where[lane] =
+				(uintptr_t)span.host + lane * span.stride + (address - span.start);
+		else if (!(where[lane] = (uintptr_t)gw_soft_reach(warp, op, lane, access)))
 			return false;
-		}
-		where[lane] = (uintptr_t)span.host + lane * span.stride + (address - span.start);
 	}
 	return true;
 }

@@ -7,7 +7,7 @@ GW_LANEWISE(to_generic, a + gw_soft_window(op->space))
 GW_LANEWISE(from_generic, a - gw_soft_window(op->space))
 GW_LANEWISE(is_in_space, gw_soft_space_at(a) == op->space)
 
-static enum gw_ptx_space take_space(struct gw_soft_decoder *decoder)
+enum gw_ptx_space gw_soft_take_space(struct gw_soft_decoder *decoder)
 {
 	gw_soft_take_one(decoder, "global.shared.local.const.param.shared::cta.param::entry."
 				  "param::func");
@@ -21,25 +21,26 @@ static bool take_ordering(struct gw_soft_decoder *decoder, bool loads)
 {
 	if (gw_soft_take_one(decoder, loads ? "relaxed.acquire" : "relaxed.release") < 0)
 		return gw_soft_take_one(decoder, "weak.volatile") == 1;
+	gw_soft_take(decoder, "mmio");
 	if (gw_soft_take_one(decoder, SCOPES) < 0)
 		gw_soft_reject(decoder, "needs a scope");
 	return true;
 }
 
-/* Returns how many operands the hints add. */
-static uint32_t take_cache_hints(struct gw_soft_decoder *decoder)
+uint32_t gw_soft_take_hints(struct gw_soft_decoder *decoder)
 {
 	while (gw_soft_take_one(decoder, "nc.ca.cg.cs.lu.cv.wb.wt.L1::evict_normal.L1::evict_first."
 					 "L1::evict_last.L1::evict_unchanged.L1::no_allocate."
+					 "L2::evict_normal.L2::evict_first.L2::evict_last."
 					 "L2::64B.L2::128B.L2::256B") >= 0)
 		continue;
 	return gw_soft_take(decoder, "L2::cache_hint");
 }
 
-static enum gw_ptx_space space_of_variable(struct gw_soft_decoder *decoder,
+static enum gw_ptx_space space_of_variable(struct gw_soft_decoder *decoder, enum gw_ptx_space named,
 					   const struct gw_ptx_variable *variable)
 {
-	if (decoder->in->space && decoder->in->space != variable->space)
+	if (named && named != variable->space)
 		gw_soft_reject(decoder, "%s is in another state space", variable->name);
 	return gw_soft_space(variable);
 }
@@ -50,10 +51,10 @@ static uint32_t register_bytes(const struct gw_soft_decoder *decoder,
 	return gw_ptx_type_info(decoder->function->registers[reg->index].type)->bytes;
 }
 
-static void decode_address(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *address,
-			   struct gw_soft_op *op)
+void gw_soft_decode_address(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *address,
+			    enum gw_ptx_space space, struct gw_soft_op *op)
 {
-	op->space = take_space(decoder);
+	op->space = space;
 	if (address->kind != GW_PTX_ADDRESS || address->count != 1) {
 		gw_soft_reject(decoder, "needs an address in brackets");
 		return;
@@ -71,18 +72,10 @@ static void decode_address(struct gw_soft_decoder *decoder, const struct gw_ptx_
 		op->rows[GW_SOFT_ADDRESS] = gw_soft_source(decoder, base, type);
 		return;
 	}
-	op->space = space_of_variable(decoder, base->variable);
-	op->rows[GW_SOFT_ADDRESS] = gw_soft_constant(
-		decoder, gw_soft_address(decoder, base->variable) + (uint64_t)base->offset);
-}
-
-/* Each element of a vector need only be of the right size. */
-static enum gw_ptx_type element_type(const struct gw_soft_op *op,
-				     const struct gw_ptx_operand *element)
-{
-	if (op->count == 1 || op->bytes < 4 || element->kind != GW_PTX_REGISTER)
-		return op->source->types[0];
-	return op->bytes == 4 ? GW_PTX_B32 : GW_PTX_B64;
+	struct gw_soft_place place = gw_soft_place_of(decoder, base->variable);
+	op->space = space_of_variable(decoder, space, base->variable);
+	op->rows[GW_SOFT_ADDRESS] = place.row;
+	op->offset += place.offset + (uint64_t)base->offset;
 }
 
 static void check_transfer(struct gw_soft_decoder *decoder, const struct gw_soft_op *op,
@@ -108,29 +101,25 @@ static void decode_transfer(struct gw_soft_decoder *decoder)
 	if (strong)
 		op.run = loads ? gw_soft_load_strong : gw_soft_store_strong;
 	op.count = (uint8_t)(1 << (1 + gw_soft_take_one(decoder, "v2.v4")));
-	if (!gw_soft_expect(decoder, 2 + take_cache_hints(decoder)))
+	if (!gw_soft_expect(decoder, 2 + gw_soft_take_hints(decoder)))
 		return;
-	decode_address(decoder, &in->operands[loads], &op);
+	gw_soft_decode_address(decoder, &in->operands[loads], gw_soft_take_space(decoder), &op);
 	check_transfer(decoder, &op, strong);
 
 	const struct gw_ptx_operand *values = &in->operands[!loads];
-	if (op.count > 1 && values->kind == GW_PTX_REGISTER &&
-	    decoder->function->registers[values->index].vector > 1)
-		gw_soft_refuse(decoder, "vector registers");
-	if ((values->kind == GW_PTX_VECTOR ? values->count : 1) != op.count) {
-		gw_soft_reject(decoder, "moves %u values", op.count);
-		return;
+	enum gw_ptx_type type = in->types[0];
+	if (type == GW_PTX_B128) {
+		type = GW_PTX_B64;
+		op.bytes = 8;
+		op.count = 2;
 	}
-	if (values->kind == GW_PTX_VECTOR)
-		values = values->items;
-	for (uint32_t i = 0; i < op.count; i++)
-		op.rows[i] = (loads ? gw_soft_result : gw_soft_source)(
-			decoder, &values[i], element_type(&op, &values[i]));
+	gw_soft_elements(decoder, values, type, loads, op.count, op.rows);
 	gw_soft_emit(decoder, op);
-	for (uint32_t i = 0; loads && op.type.sign && i < op.count; i++)
-		if (values[i].kind == GW_PTX_REGISTER &&
-		    register_bytes(decoder, &values[i]) > op.bytes)
+	for (uint32_t i = 0; loads && op.type.sign && !decoder->status && i < op.count; i++) {
+		const struct gw_ptx_operand *value = values->count ? &values->items[i] : values;
+		if (value->kind == GW_PTX_REGISTER && register_bytes(decoder, value) > op.bytes)
 			gw_soft_apply(decoder, extend, op.rows[i], op.rows[i], 0);
+	}
 }
 
 static void decode_atomic(struct gw_soft_decoder *decoder)
@@ -165,7 +154,7 @@ static void decode_atomic(struct gw_soft_decoder *decoder)
 	struct gw_soft_op op = decoder->blank;
 	op.variant = (uint32_t)kind;
 	op.count = 1;
-	decode_address(decoder, &in->operands[results], &op);
+	gw_soft_decode_address(decoder, &in->operands[results], gw_soft_take_space(decoder), &op);
 	if (GW_HALVES >> in->types[0] & 1 && !gw_soft_take(decoder, "noftz"))
 		gw_soft_reject(decoder, "needs .noftz");
 	if (op.space > GW_PTX_SHARED)
@@ -191,22 +180,31 @@ static void decode_window(struct gw_soft_decoder *decoder)
 {
 	const struct gw_ptx_operand *from = &decoder->in->operands[1];
 	struct gw_soft_op op = gw_soft_plain(decoder);
-	op.space = take_space(decoder);
+	op.space = gw_soft_take_space(decoder);
 	if (!op.space)
 		gw_soft_reject(decoder, "needs a state space");
 	if (from->kind == GW_PTX_VARIABLE)
-		op.space = space_of_variable(decoder, from->variable);
+		op.space = space_of_variable(decoder, op.space, from->variable);
 	gw_soft_emit(decoder, op);
 }
 
 /* There is no cache to warm. */
 static void decode_prefetch(struct gw_soft_decoder *decoder)
 {
-	take_space(decoder);
+	gw_soft_take_space(decoder);
 	gw_soft_take_one(decoder, "L1.L2.L2::evict_last.L2::evict_normal");
 }
 
-#define STORED (GW_VALUES | GW_INT8 | GW_TYPE(B8))
+/* Nor does a policy for it mean anything. */
+static void decode_policy(struct gw_soft_decoder *decoder)
+{
+	decoder->word_count = 0;
+	gw_soft_apply(decoder, gw_soft_move,
+		      gw_soft_result(decoder, &decoder->in->operands[0], GW_PTX_B64),
+		      gw_soft_constant(decoder, 0), 0);
+}
+
+#define STORED (GW_VALUES | GW_INT8 | GW_TYPE(B8) | GW_TYPE(B128))
 #define POINTERS GW_TYPE(U64)
 
 const struct gw_soft_form gw_soft_access_forms[] = {
@@ -222,5 +220,6 @@ const struct gw_soft_form gw_soft_access_forms[] = {
 	{ GW_OP_ISSPACEP, "", GW_UNTYPED, "pw", is_in_space, .decode = decode_window },
 	{ GW_OP_PREFETCH, "", GW_UNTYPED, "", .decode = decode_prefetch },
 	{ GW_OP_PREFETCHU, "", GW_UNTYPED, "", .decode = decode_prefetch },
+	{ GW_OP_CREATEPOLICY, "", GW_TYPE(B64), "", .decode = decode_policy },
 	{ 0 },
 };

@@ -111,7 +111,8 @@ static struct gw_soft_barrier *open_barrier(struct gw_soft_warp *warp, uint32_t 
 {
 	const struct gw_soft_op *op = gw_soft_op_of(warp, lane);
 	uint32_t id = operand(warp, op, ID, lane), count = operand(warp, op, COUNT, lane);
-	if (id >= GW_SOFT_BARRIERS || count % GW_WARP) {
+	if (id >= GW_SOFT_BARRIERS || count % GW_WARP ||
+	    (!count && (op->variant & KIND) == ARRIVE)) {
 		gw_soft_fault(warp, op, lane, GW_CU_ILLEGAL_INSTRUCTION,
 			      "there is no barrier %u for %u threads", id, count);
 		return NULL;
@@ -153,7 +154,7 @@ void gw_soft_settle_barriers(struct gw_soft_warp *warp)
 	struct gw_soft_block *block = warp->block;
 	if (!warp->live) {
 		block->live &= ~(1U << warp->index);
-		for (size_t id = 0; block->stalled && id < GW_SOFT_BARRIERS; id++)
+		for (size_t id = 0; id < GW_SOFT_BARRIERS; id++)
 			complete_if_full(block, &block->barriers[id]);
 	} else if (warp->barred == warp->live) {
 		arrive(warp);

@@ -1,6 +1,7 @@
 /*
  * collective.c: what the lanes of a warp do together. Lanes meet if their ops are of one kind and
- * have the same membermask, even at different instructions, so each uses its own op's operands.
+ * have the same membermask, from sm_70 on even at different instructions, so each uses its own op's
+ * operands.
  */
 #include <string.h>
 
@@ -17,6 +18,7 @@ enum {
 
 enum kind {
 	SYNC,
+	CONVERGE, /* the whole warp, at one instruction */
 	UP,
 	DOWN,
 	BUTTERFLY,
@@ -132,7 +134,11 @@ static void exchange(const struct meeting *meeting, uint32_t first)
 	} else if (kind == MATCH_ANY) {
 		gw_for_each_bit(lane, meeting->lanes)
 			give(meeting, lane, lanes_with(meeting, meeting->values[lane]), false);
-	} else if (kind != SYNC) {
+	} else if (kind == CONVERGE && meeting->lanes != UINT32_MAX) {
+		gw_soft_fault(meeting->warp, meeting->ops[first], first, GW_CU_ILLEGAL_INSTRUCTION,
+			      "needs all 32 lanes, and lane %u has exited or never was",
+			      gw_lowest_bit(~meeting->lanes));
+	} else if (kind > CONVERGE) {
 		uint64_t result = common_result(meeting, first);
 		gw_for_each_bit(lane, meeting->lanes)
 			give(meeting, lane, result, result != 0);
@@ -144,13 +150,15 @@ static uint32_t gather(struct gw_soft_warp *warp, uint32_t first, struct meeting
 {
 	const struct gw_soft_op *ours = gw_soft_op_of(warp, first);
 	uint32_t members = members_of(warp, first);
+	bool aligned =
+		ours->variant == CONVERGE || warp->block->grid->program->module->ptx->sm < 70;
 	meeting->warp = warp;
 	meeting->lanes = 1U << first;
 	meeting->ops[first] = ours;
 	meeting->values[first] = operand(warp, ours, VALUE, first) & ours->type.mask;
 	gw_for_each_bit(lane, members & warp->syncing & ~meeting->lanes) {
 		const struct gw_soft_op *op = gw_soft_op_of(warp, lane);
-		if (op->variant != ours->variant ||
+		if ((aligned && op != ours) || op->variant != ours->variant ||
 		    op->source->types[0] != ours->source->types[0] ||
 		    (uint32_t)operand(warp, op, MEMBERS, lane) != members)
 			continue;
@@ -208,20 +216,49 @@ static GW_HANDLER(meet)
 	gw_soft_settle_collectives(warp);
 }
 
+static GW_HANDLER(converge)
+{
+	if (mask != UINT32_MAX)
+		meet(warp, op, mask);
+}
+
+void gw_soft_emit_aligned(struct gw_soft_decoder *decoder, struct gw_soft_op op)
+{
+	struct gw_soft_op wait = decoder->blank;
+	wait.run = converge;
+	wait.variant = CONVERGE;
+	wait.rows[MEMBERS] = gw_soft_constant(decoder, UINT32_MAX);
+	if (!gw_soft_take(decoder, "sync") ||
+	    (!gw_soft_take(decoder, "aligned") && decoder->program->module->ptx->version >= 63))
+		gw_soft_reject(decoder, "needs .sync.aligned");
+	gw_soft_emit(decoder, wait);
+	gw_soft_emit(decoder, op);
+}
+
+/* Without .sync there is no membermask, and the lanes that happen to run together meet. */
+static GW_HANDLER(meet_as_they_are)
+{
+	gw_for_each_bit(lane, mask)
+		gw_soft_lanes(warp, op->rows[MEMBERS])[lane] = mask;
+	meet(warp, op, mask);
+}
+
 static void decode_collective(struct gw_soft_decoder *decoder)
 {
 	const struct gw_ptx_instruction *in = decoder->in;
 	const char *letters = decoder->form->operands;
 	size_t count = strlen(letters);
 	const struct gw_ptx_module *ptx = decoder->program->module->ptx;
-	if (!gw_soft_take(decoder, "sync"))
-		(ptx->sm >= 70 && ptx->version >= 64 ? gw_soft_reject : gw_soft_refuse)(
-			decoder, "a collective without .sync");
-	if (!gw_soft_expect(decoder, count))
+	bool syncs = gw_soft_take(decoder, "sync");
+	if (!syncs && ((ptx->sm >= 70 && ptx->version >= 64) ||
+		       (in->op != GW_OP_SHFL && in->op != GW_OP_VOTE)))
+		gw_soft_reject(decoder, "needs .sync");
+	if (decoder->status || !gw_soft_expect(decoder, count - !syncs))
 		return;
 	struct gw_soft_op op = decoder->blank;
-	op.run = meet;
-	op.rows[MEMBERS] = gw_soft_source(decoder, &in->operands[count - 1], GW_PTX_U32);
+	op.run = syncs ? meet : meet_as_they_are;
+	op.rows[MEMBERS] = syncs ? gw_soft_source(decoder, &in->operands[count - 1], GW_PTX_U32)
+				 : gw_soft_temporary(decoder);
 	for (size_t i = VALUE; i + 1 < count; i++)
 		op.rows[i] = gw_soft_source(decoder, &in->operands[i],
 					    letters[i] == 'p' ? GW_PTX_PRED : in->types[0]);

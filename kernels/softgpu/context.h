@@ -3,7 +3,7 @@
  *
  * Callers and the engine share the streams and queues, under one lock that the engine takes only
  * to start or finish a piece of work. The SMs and the machine are the engine's alone, but for the
- * memory map, which changes under the lock and only while there is no kernel to read it.
+ * memory map (not the heap's), which changes under the lock and only while no kernel can read it.
  */
 #ifndef GW_SOFTGPU_CONTEXT_H
 #define GW_SOFTGPU_CONTEXT_H

@@ -5,10 +5,11 @@
 #include <string.h>
 
 static const struct gw_soft_form *const families[] = {
-	gw_soft_access_forms,	  gw_soft_move_forms,	 gw_soft_integer_forms,
-	gw_soft_float_forms,	  gw_soft_compare_forms, gw_soft_control_forms,
-	gw_soft_collective_forms, gw_soft_barrier_forms, gw_soft_convert_forms,
-	gw_soft_half_forms,
+	gw_soft_access_forms,	  gw_soft_move_forms,	  gw_soft_integer_forms,
+	gw_soft_float_forms,	  gw_soft_compare_forms,  gw_soft_control_forms,
+	gw_soft_collective_forms, gw_soft_barrier_forms,  gw_soft_convert_forms,
+	gw_soft_half_forms,	  gw_soft_call_forms,	  gw_soft_async_forms,
+	gw_soft_matrix_forms,	  gw_soft_fragment_forms,
 };
 
 _Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");
@@ -18,7 +19,8 @@ _Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");
  * Elsewhere, what it takes for nonsense may be good PTX.
  */
 #define LAST_KNOWN_TARGET 87
-static const char beyond[] = "cluster.shared::cluster.proxy.alias.mbarrier.sp.sp::ordered_metadata";
+static const char beyond[] =
+	"cluster.shared::cluster.bulk.proxy.alias.mbarrier.sp.sp::ordered_metadata";
 
 /* Steps through words with dots between. */
 static bool next_word(const char **cursor, struct gw_soft_word *word)
@@ -179,8 +181,9 @@ static void check_leftovers(struct gw_soft_decoder *decoder)
 
 static bool writes(const struct gw_ptx_operand *result, uint32_t reg)
 {
-	if (result->kind == GW_PTX_PAIR)
-		return writes(&result->items[0], reg) || writes(&result->items[1], reg);
+	for (uint32_t i = 0; i < result->count; i++)
+		if (writes(&result->items[i], reg))
+			return true;
 	return result->kind == GW_PTX_REGISTER && result->index == reg;
 }
 
@@ -198,7 +201,7 @@ static void set_guard(struct gw_soft_decoder *decoder)
 	decoder->blank.guard_flip = in->guard_negated ? UINT32_MAX : 0;
 }
 
-int gw_soft_decode(struct gw_soft_decoder *decoder, const struct gw_ptx_instruction *instruction)
+void gw_soft_begin(struct gw_soft_decoder *decoder, const struct gw_ptx_instruction *instruction)
 {
 	decoder->in = instruction;
 	decoder->status = 0;
@@ -209,6 +212,11 @@ int gw_soft_decode(struct gw_soft_decoder *decoder, const struct gw_ptx_instruct
 		.bytes = gw_ptx_type_info(instruction->types[0])->bytes,
 		.source = instruction,
 	};
+}
+
+int gw_soft_decode(struct gw_soft_decoder *decoder, const struct gw_ptx_instruction *instruction)
+{
+	gw_soft_begin(decoder, instruction);
 	split_spelling(decoder);
 	const struct gw_soft_form *form = decoder->form = find_form(decoder);
 	if (!form)

@@ -12,19 +12,28 @@
 enum {
 	GW_SOFT_SINK_ROW = 0,
 	GW_SOFT_CARRY_ROW = 2,
-	GW_SOFT_FIRST_TEMPORARY = 2,
-	GW_SOFT_FIXED_ROWS = 10,
+	GW_SOFT_LINK_ROW = 4,  /* a return address, on its way into or out of a function */
+	GW_SOFT_STACK_ROW = 6, /* the first free local address */
+	GW_SOFT_SAVED_ROW = 8, /* the first free row of warp->saved */
+	GW_SOFT_FIRST_TEMPORARY = 5,
+	GW_SOFT_FIXED_ROWS = 13,
 };
 
-/* Nothing recurses, so a function's registers have rows of their own. */
+/*
+ * A function's registers have rows of their own, and its variables fixed addresses. But one that
+ * may recurse is `stacked`: it saves its rows on entry, and has its variables on the lane's stack.
+ */
 struct gw_soft_frame {
 	enum {
 		GW_SOFT_UNSEEN,
 		GW_SOFT_ENTERED,
-		GW_SOFT_LINKED
+		GW_SOFT_REACHED
 	} state;
-	uint32_t *rows;	      /* by register */
-	uint32_t entry, link; /* its first op, and the row of its return address */
+	bool stacked;
+	uint32_t *rows; /* by register; one of several parts has the rows that follow too */
+	uint32_t first_row;
+	uint32_t link, base; /* its last two rows: the return address, and its place on the stack */
+	uint32_t bytes, align; /* on the stack */
 };
 
 #define GW_SOFT_MAX_WORDS 16
@@ -35,6 +44,7 @@ struct gw_soft_decoder {
 	struct gw_pool scratch;
 	struct gw_soft_frame *frames; /* by function */
 	uint32_t *offsets;	      /* by variable, for shared, local and parameter ones */
+	bool *stacked;		      /* by variable: whether the offset is from its frame's base */
 	uint64_t *constants;
 	uint32_t constant_count, recent[GW_SOFT_RECENT_CONSTANTS];
 
@@ -87,14 +97,31 @@ struct gw_soft_form {
 /* Each ends with a zeroed form. */
 extern const struct gw_soft_form gw_soft_integer_forms[], gw_soft_float_forms[],
 	gw_soft_half_forms[], gw_soft_convert_forms[], gw_soft_compare_forms[],
-	gw_soft_move_forms[], gw_soft_access_forms[], gw_soft_control_forms[],
-	gw_soft_collective_forms[], gw_soft_barrier_forms[];
+	gw_soft_move_forms[], gw_soft_access_forms[], gw_soft_async_forms[],
+	gw_soft_control_forms[], gw_soft_call_forms[], gw_soft_collective_forms[],
+	gw_soft_barrier_forms[], gw_soft_matrix_forms[], gw_soft_fragment_forms[];
+
+/* Fills in the program's sizes, and where its variables lie. Fails as gw_soft_link() does. */
+int gw_soft_lay_out(struct gw_soft_decoder *decoder);
+
+/* How many rows a register takes. */
+static inline uint32_t gw_soft_parts(const struct gw_ptx_register *reg)
+{
+	return reg->type == GW_PTX_B128 ? 2 : reg->vector;
+}
 
 /* Fills in the rows of the function's frame. Returns 0 or -ENOMEM. */
 int gw_soft_allocate_rows(struct gw_soft_decoder *decoder, const struct gw_ptx_function *function);
 
 /* Appends the ops of one instruction of decoder->function. Fails as gw_soft_link() does. */
 int gw_soft_decode(struct gw_soft_decoder *decoder, const struct gw_ptx_instruction *instruction);
+
+/* Append the ops that come before and after the body of decoder->function, and fail likewise. */
+int gw_soft_decode_entry(struct gw_soft_decoder *decoder);
+int gw_soft_decode_exit(struct gw_soft_decoder *decoder);
+
+/* Starts afresh, for the ops of this instruction. */
+void gw_soft_begin(struct gw_soft_decoder *decoder, const struct gw_ptx_instruction *instruction);
 
 /* For what no GPU runs, and for what only softgpu does not. */
 void gw_soft_reject(struct gw_soft_decoder *decoder, const char *format, ...) GW_PRINTF(2, 3);
@@ -128,14 +155,38 @@ uint32_t gw_soft_source(struct gw_soft_decoder *decoder, const struct gw_ptx_ope
 uint32_t gw_soft_result(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *operand,
 			enum gw_ptx_type type);
 
+/* The rows of {a, b}, or of a register that has several parts; or for a count of 1, of a value. */
+void gw_soft_elements(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *operand,
+		      enum gw_ptx_type type, bool written, uint32_t count, uint32_t *rows);
+
+/* An address, as what is in a row plus an offset. */
+struct gw_soft_place {
+	uint32_t row;
+	uint64_t offset;
+};
+
 /* A variable's address in its own space, or for a .param that is not the kernel's, in .local. */
-uint64_t gw_soft_address(struct gw_soft_decoder *decoder, const struct gw_ptx_variable *variable);
+struct gw_soft_place gw_soft_place_of(struct gw_soft_decoder *decoder,
+				      const struct gw_ptx_variable *variable);
 enum gw_ptx_space gw_soft_space(const struct gw_ptx_variable *variable);
+
+/* Takes the instruction's state space, which may be the generic one. */
+enum gw_ptx_space gw_soft_take_space(struct gw_soft_decoder *decoder);
+
+/* Takes the hints to caches, and returns how many operands they add. */
+uint32_t gw_soft_take_hints(struct gw_soft_decoder *decoder);
+
+/* Gives the op an [address] in this space, for gw_soft_address_in(). */
+void gw_soft_decode_address(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *address,
+			    enum gw_ptx_space space, struct gw_soft_op *op);
 
 /* The op that the form describes, with its operands. */
 struct gw_soft_op gw_soft_plain(struct gw_soft_decoder *decoder);
 
 void gw_soft_emit(struct gw_soft_decoder *decoder, struct gw_soft_op op);
+
+/* For an .aligned instruction: the op runs once all 32 lanes are at it. */
+void gw_soft_emit_aligned(struct gw_soft_decoder *decoder, struct gw_soft_op op);
 
 /* Emits d = run(a, b), and returns d. */
 uint32_t gw_soft_apply(struct gw_soft_decoder *decoder, gw_soft_handler *run, uint32_t d,
@@ -145,7 +196,8 @@ uint32_t gw_soft_apply(struct gw_soft_decoder *decoder, gw_soft_handler *run, ui
 const void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes);
 
 /* What one family needs of another. */
-gw_soft_handler gw_soft_move, gw_soft_invert, gw_soft_saturate, gw_soft_branch;
+gw_soft_handler gw_soft_move, gw_soft_invert, gw_soft_add, gw_soft_saturate;
+gw_soft_handler gw_soft_jump, gw_soft_branch, gw_soft_exit;
 void gw_soft_read_special(struct gw_soft_decoder *decoder, uint32_t row, const char *name,
 			  enum gw_ptx_type type);
 

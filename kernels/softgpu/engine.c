@@ -32,6 +32,29 @@ static struct gw_soft_work *take(struct gw_soft_context *context, struct gw_link
 	return work;
 }
 
+/* The driver gives a cooperative grid its size and a counter, which grid.sync() finds by %envreg.
+ */
+static bool give_workspace(struct gw_soft_grid *grid)
+{
+	const uint32_t fresh[] = { 2 * sizeof(uint32_t), 0 };
+	struct gw_soft_region *region =
+		gw_soft_map(&grid->machine->heap, GW_SOFT_HEAP, NULL, sizeof(fresh));
+	if (region) {
+		memcpy(region->host, fresh, sizeof(fresh));
+		grid->workspace = region->address;
+	}
+	return region;
+}
+
+static void finish_kernel(struct gw_soft_context *context, struct gw_soft_work *kernel)
+{
+	struct gw_soft_memory *heap = &context->machine.heap;
+	struct gw_soft_region *workspace = gw_soft_region_at(heap, kernel->grid.workspace);
+	if (workspace)
+		gw_soft_unmap(heap, workspace);
+	retire(context, kernel);
+}
+
 static void finish_block(struct gw_soft_context *context, struct gw_soft_block *block)
 {
 	struct gw_soft_work *kernel = GW_CONTAINER(block->grid, struct gw_soft_work, grid);
@@ -41,7 +64,7 @@ static void finish_block(struct gw_soft_context *context, struct gw_soft_block *
 	context->resident--;
 	atomic_store(&context->changed, true);
 	if (++kernel->finished == kernel->blocks)
-		retire(context, kernel);
+		finish_kernel(context, kernel);
 }
 
 static void drop_blocks(struct gw_soft_context *context)
@@ -73,10 +96,13 @@ static bool all_fit(const struct gw_soft_context *context, const struct gw_soft_
 static bool place_block(struct gw_soft_context *context, struct gw_soft_work *kernel)
 {
 	int sm = gw_sm_choose(context->rooms, context->gpu.limits.sms, kernel->room);
-	if (sm < 0 || (kernel->cooperative && !kernel->placed && !all_fit(context, kernel)))
+	bool gathering = kernel->cooperative && !kernel->placed;
+	if (sm < 0 || (gathering && !all_fit(context, kernel)))
 		return false;
-	struct gw_soft_block *block = gw_soft_block_create(&kernel->grid, kernel->placed,
-							   (uint32_t)sm, &context->sms[sm].ready);
+	struct gw_soft_block *block = NULL;
+	if (!gathering || give_workspace(&kernel->grid))
+		block = gw_soft_block_create(&kernel->grid, kernel->placed, (uint32_t)sm,
+					     &context->sms[sm].ready);
 	if (!block) {
 		context->machine.fault = GW_CU_LAUNCH_FAILED;
 		gw_error_set(&context->machine.fault_text,

@@ -190,6 +190,11 @@ GW_LANEWISE(permute, permuted(joined(a, b), c))
 GW_LANEWISE(permute_by_mode, permuted(joined(a, b), op->offset >> 16 * (c & 3)))
 GW_LANEWISE(dot_product, dot(op, a, b) + c)
 
+GW_HANDLER(gw_soft_add)
+{
+	add(warp, op, mask);
+}
+
 enum {
 	CARRY_IN = 1,
 	CARRY_OUT = 2,

@@ -192,6 +192,9 @@ static int submit(struct gw_soft_context *context, struct gw_cu_stream *stream,
 	const struct gw_soft_program *program = &launch->function->program;
 	uint32_t threads = (uint32_t)volume(launch->block);
 	size_t param_room = gw_round_up(program->param_bytes, sizeof(uint64_t));
+	uint32_t frame = program->frame_bytes;
+	if (program->stack_bytes)
+		frame += program->stack_bytes + (uint32_t)context->stack_limit;
 	struct gw_soft_work *work = malloc(sizeof(*work) + param_room);
 	if (!work)
 		return GW_CU_OUT_OF_MEMORY;
@@ -203,6 +206,8 @@ static int submit(struct gw_soft_context *context, struct gw_cu_stream *stream,
 			  .block = { launch->block[0], launch->block[1], launch->block[2] },
 			  .threads = threads,
 			  .dynamic_shared = launch->shared,
+			  .frame_bytes = frame,
+			  .frame_stride = (uint32_t)gw_round_up(frame + program->transit_bytes, 16),
 			  .params = work->params },
 		.room = gw_block_room(&context->gpu.limits, threads, launch->function->registers,
 				      program->shared_bytes + launch->shared),

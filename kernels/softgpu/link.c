@@ -1,116 +1,84 @@
-/* link.c: lays out what a kernel reaches, and decodes it into one program. */
+/* link.c: finds what a kernel reaches, and decodes it into one program. */
 #include <stdlib.h>
 
 #include "kernels/softgpu/decode.h"
 
 #define MAX_CALL_DEPTH 256
-#define MAX_PARAM_BYTES 32764
 
 struct linker {
 	struct gw_soft_decoder decoder;
 	struct gw_soft_program *program;
-	uint32_t dynamic_align;
-	uint64_t params, shared, local;
-	bool placing_calls;
+	bool *pointed_at;	  /* by function; filled in at the first indirect call */
+	struct gw_soft_frame any; /* stands for all of those, as if it called each */
 };
 
-static void place(struct linker *linker, const struct gw_ptx_variable *variable, uint64_t *end)
-{
-	if (linker->decoder.offsets[variable->id])
-		return;
-	uint64_t start = gw_round_up(*end, GW_MAX(variable->align, 1));
-	linker->decoder.offsets[variable->id] = (uint32_t)(GW_SOFT_ORIGIN + start);
-	*end = start + GW_MIN(variable->bytes, UINT32_MAX);
-}
-
-/* As on a GPU, a variable that no instruction mentions takes no room. */
-static void place_mentioned(const struct gw_ptx_operand *operand, bool written, void *data)
+static void note_pointer(const struct gw_ptx_operand *operand, bool written, void *pointed_at)
 {
 	(void)written;
-	struct linker *linker = data;
-	if (operand->kind != GW_PTX_VARIABLE)
-		return;
-	const struct gw_ptx_variable *variable = operand->variable;
-	if (variable->space == GW_PTX_SHARED && !variable->bytes)
-		linker->dynamic_align = GW_MAX(linker->dynamic_align, variable->align);
-	else if (variable->space == GW_PTX_SHARED)
-		place(linker, variable, &linker->shared);
-	else if (variable->space == (linker->placing_calls ? GW_PTX_PARAM : GW_PTX_LOCAL))
-		place(linker, variable, &linker->local);
+	if (operand->kind == GW_PTX_FUNCTION)
+		((bool *)pointed_at)[operand->function->id] = true;
 }
 
-static void place_all(struct linker *linker, const struct gw_ptx_variables *list, uint64_t *end)
+static void note_tables(const struct gw_ptx_variables *list, bool *pointed_at)
 {
 	for (uint32_t i = 0; i < list->count; i++)
-		if (list->items[i]->space == GW_PTX_PARAM)
-			place(linker, list->items[i], end);
+		for (uint32_t j = 0; j < list->items[i]->value_count; j++)
+			note_pointer(&list->items[i]->values[j], false, pointed_at);
 }
 
-static void place_bodies(struct linker *linker)
+static void find_pointers(const struct gw_ptx_module *ptx, bool *pointed_at)
 {
-	for (uint32_t i = 0; i < linker->program->function_count; i++)
-		for (uint32_t j = 0; j < linker->program->functions[i]->length; j++)
-			gw_ptx_visit(&linker->program->functions[i]->body[j], place_mentioned,
-				     linker);
-}
-
-static int check_size(struct linker *linker, const char *what, uint64_t bytes, uint64_t limit)
-{
-	const struct gw_ptx_function *kernel = linker->program->kernel;
-	if (bytes <= limit)
-		return 0;
-	return gw_fail(linker->decoder.error, -EINVAL,
-		       "line %u: %s has %llu bytes of %s, and the limit is %llu", kernel->line,
-		       kernel->name, (unsigned long long)bytes, what, (unsigned long long)limit);
-}
-
-static int lay_out(struct linker *linker)
-{
-	struct gw_soft_program *program = linker->program;
-	const struct gw_ptx_variables *params = &program->kernel->params;
-	program->param_offsets = gw_pool_new(&program->pool, uint32_t, params->count + 1);
-	if (!program->param_offsets)
-		return gw_fail_memory(linker->decoder.error);
-	place_all(linker, params, &linker->params);
-	for (uint32_t i = 0; i < params->count; i++)
-		program->param_offsets[i] =
-			linker->decoder.offsets[params->items[i]->id] - GW_SOFT_ORIGIN;
-
-	place_bodies(linker);
-	program->local_bytes = (uint32_t)linker->local;
-	linker->placing_calls = true;
-	place_bodies(linker);
-	for (uint32_t i = 0; i < linker->program->function_count; i++) {
-		place_all(linker, &linker->program->functions[i]->params, &linker->local);
-		place_all(linker, &linker->program->functions[i]->returns, &linker->local);
+	note_tables(&ptx->variables, pointed_at);
+	for (uint32_t i = 0; i < ptx->function_count; i++) {
+		const struct gw_ptx_function *function = ptx->functions[i];
+		note_tables(&function->variables, pointed_at);
+		for (uint32_t j = 0; j < function->length; j++)
+			if (function->body[j].op != GW_OP_CALL)
+				gw_ptx_visit(&function->body[j], note_pointer, pointed_at);
 	}
-	linker->shared = gw_round_up(linker->shared, GW_MAX(linker->dynamic_align, 1));
-	program->param_bytes = (uint32_t)linker->params;
-	program->shared_bytes = (uint32_t)linker->shared;
-	program->frame_bytes = (uint32_t)linker->local;
-
-	int status = check_size(linker, "parameters", linker->params, MAX_PARAM_BYTES);
-	if (!status)
-		status = check_size(linker, "shared memory", linker->shared, GW_SOFT_STATIC_SHARED);
-	return status ? status
-		      : check_size(linker, "local memory", linker->local, GW_SOFT_LOCAL_BYTES);
 }
 
-/* Callees come first, so lanes in a call have the lower pc, and the others wait for them. */
-static void reach(struct linker *linker, const struct gw_ptx_function *function, uint32_t depth)
+static bool reach(struct linker *linker, const struct gw_ptx_function *function, uint32_t depth);
+
+/* An indirect call may reach any function whose address the module takes. */
+static bool reach_any(struct linker *linker, uint32_t depth)
+{
+	const struct gw_ptx_module *ptx = linker->program->module->ptx;
+	struct gw_soft_frame *any = &linker->any;
+	if (any->state == GW_SOFT_UNSEEN) {
+		any->state = GW_SOFT_ENTERED;
+		find_pointers(ptx, linker->pointed_at);
+		for (uint32_t i = 0; i < ptx->function_count; i++)
+			if (linker->pointed_at[i] && !ptx->functions[i]->is_entry)
+				any->stacked |= reach(linker, ptx->functions[i], depth);
+		any->state = GW_SOFT_REACHED;
+	}
+	return any->stacked || any->state == GW_SOFT_ENTERED;
+}
+
+/*
+ * Callees come first, so lanes in a call have the lower pc, and the others wait for them. Returns
+ * whether the function needs the stack, as does any that leads to a cycle of calls or to alloca.
+ */
+static bool reach(struct linker *linker, const struct gw_ptx_function *function, uint32_t depth)
 {
 	struct gw_soft_frame *frame = &linker->decoder.frames[function->id];
 	if (frame->state != GW_SOFT_UNSEEN || !function->is_defined || depth > MAX_CALL_DEPTH)
-		return;
+		return frame->stacked || frame->state == GW_SOFT_ENTERED;
 	frame->state = GW_SOFT_ENTERED;
 	for (uint32_t i = 0; i < function->length; i++) {
+		frame->stacked |= function->body[i].op == GW_OP_ALLOCA;
 		if (function->body[i].op != GW_OP_CALL)
 			continue;
 		const struct gw_ptx_operand *callee = gw_ptx_callee(&function->body[i]);
-		if (callee->kind == GW_PTX_FUNCTION && !callee->function->is_entry)
-			reach(linker, callee->function, depth + 1);
+		if (callee->kind != GW_PTX_FUNCTION)
+			frame->stacked |= reach_any(linker, depth + 1);
+		else if (!callee->function->is_entry)
+			frame->stacked |= reach(linker, callee->function, depth + 1);
 	}
+	frame->state = GW_SOFT_REACHED;
 	linker->program->functions[linker->program->function_count++] = function;
+	return frame->stacked;
 }
 
 /* With `lenient`, passes over what only softgpu cannot run. */
@@ -118,13 +86,14 @@ static int decode_function(struct gw_soft_decoder *decoder, const struct gw_ptx_
 			   bool lenient)
 {
 	struct gw_soft_program *program = decoder->program;
-	struct gw_soft_frame *frame = &decoder->frames[function->id];
+	uint32_t first = program->op_count;
 	uint32_t *labels = gw_pool_new(&decoder->scratch, uint32_t, function->label_count + 1);
 	if (!labels)
 		return gw_fail_memory(decoder->error);
 	int status = gw_soft_allocate_rows(decoder, function);
 	decoder->function = function;
-	frame->entry = program->op_count;
+	if (!status && !lenient)
+		status = gw_soft_decode_entry(decoder);
 	for (uint32_t i = 0; i < function->length && !status; i++) {
 		const struct gw_ptx_instruction *in = &function->body[i];
 		if (in->op == GW_OP_LABEL)
@@ -137,14 +106,11 @@ static int decode_function(struct gw_soft_decoder *decoder, const struct gw_ptx_
 	if (status || lenient)
 		return status;
 
-	static const struct gw_ptx_instruction end = { .op = GW_OP_RET,
-						       .spelling = "ret",
-						       .guard = GW_PTX_NONE };
-	status = gw_soft_decode(decoder, &end);
-	for (uint32_t pc = frame->entry; pc < program->op_count; pc++)
+	labels[function->label_count] = program->op_count;
+	status = gw_soft_decode_exit(decoder);
+	for (uint32_t pc = first; pc < program->op_count; pc++)
 		if (program->ops[pc].run == gw_soft_branch)
 			program->ops[pc].offset = labels[program->ops[pc].offset];
-	frame->state = GW_SOFT_LINKED;
 	return status;
 }
 
@@ -155,7 +121,10 @@ static int begin(struct gw_soft_decoder *decoder)
 	decoder->frames =
 		gw_pool_new(&decoder->scratch, struct gw_soft_frame, ptx->function_count + 1);
 	decoder->offsets = gw_pool_new(&decoder->scratch, uint32_t, ptx->variable_ids + 1);
-	return decoder->frames && decoder->offsets ? 0 : gw_fail_memory(decoder->error);
+	decoder->stacked = gw_pool_new(&decoder->scratch, bool, ptx->variable_ids + 1);
+	return decoder->frames && decoder->offsets && decoder->stacked
+		       ? 0
+		       : gw_fail_memory(decoder->error);
 }
 
 /* Moves the ops out of the scratch pool, and spreads each constant over a row. */
@@ -171,7 +140,6 @@ static int finish(struct gw_soft_decoder *decoder)
 	for (uint32_t pc = 0; pc < program->op_count; pc++)
 		ops[pc] = program->ops[pc];
 	program->ops = ops;
-	program->entry = decoder->frames[program->kernel->id].entry;
 	for (uint32_t i = 0; i < decoder->constant_count; i++)
 		for (size_t lane = 0; lane < GW_WARP; lane++)
 			program->constants[i].lanes[lane] = decoder->constants[i];
@@ -184,15 +152,19 @@ static int link_kernel(struct linker *linker)
 	int status = begin(decoder);
 	if (status)
 		return status;
-	linker->program->functions =
-		gw_pool_new(&linker->program->pool, const struct gw_ptx_function *,
-			    decoder->program->module->ptx->function_count);
-	if (!linker->program->functions)
+	struct gw_soft_program *program = linker->program;
+	uint32_t count = program->module->ptx->function_count;
+	program->functions = gw_pool_new(&program->pool, const struct gw_ptx_function *, count);
+	program->callees = gw_pool_new(&program->pool, struct gw_soft_callee, count);
+	linker->pointed_at = gw_pool_new(&decoder->scratch, bool, count);
+	if (!program->functions || !program->callees || !linker->pointed_at)
 		return gw_fail_memory(decoder->error);
-	reach(linker, decoder->program->kernel, 0);
-	status = lay_out(linker);
-	for (uint32_t i = 0; i < linker->program->function_count && !status; i++)
-		status = decode_function(decoder, linker->program->functions[i], false);
+	/* The kernel runs once, so it has no frame on the stack, whatever it calls. */
+	program->stack_bytes = reach(linker, program->kernel, 0);
+	decoder->frames[program->kernel->id].stacked = false;
+	status = gw_soft_lay_out(decoder);
+	for (uint32_t i = 0; i < program->function_count && !status; i++)
+		status = decode_function(decoder, program->functions[i], false);
 	return status ? status : finish(decoder);
 }
 

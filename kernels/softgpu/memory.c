@@ -11,6 +11,7 @@
 #define FIRST_ADDRESS ((uint64_t)1 << 40)
 #define SPACING ((uint64_t)1 << 20)
 #define ALIGNMENT 4096
+#define HEAP_ALIGNMENT 16
 #define TILE ((size_t)1 << 20)
 
 void gw_soft_poison(void *memory, size_t bytes)
@@ -53,16 +54,17 @@ static char *map_lazily(size_t bytes)
 	return host;
 }
 
-static char *obtain(size_t bytes, bool zeroed)
+static char *obtain(size_t bytes, enum gw_soft_region_kind kind)
 {
-	if (zeroed) {
+	if (kind == GW_SOFT_VARIABLE) {
 		char *host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				  -1, 0);
 		return host == MAP_FAILED ? NULL : host;
 	}
 	if (bytes > TILE)
 		return map_lazily(bytes);
-	char *host = aligned_alloc(ALIGNMENT, gw_round_up(bytes, ALIGNMENT));
+	size_t alignment = kind == GW_SOFT_HEAP ? HEAP_ALIGNMENT : ALIGNMENT;
+	char *host = aligned_alloc(alignment, gw_round_up(bytes, alignment));
 	if (host)
 		gw_soft_poison(host, bytes);
 	return host;
@@ -86,10 +88,11 @@ struct gw_soft_region *gw_soft_map(struct gw_soft_memory *memory, enum gw_soft_r
 {
 	if (bytes > GW_SOFT_MEMORY_BYTES - memory->allocated || !make_room(memory))
 		return NULL;
-	if (kind != GW_SOFT_REGISTERED && !(host = obtain(bytes, kind == GW_SOFT_VARIABLE)))
+	if (kind != GW_SOFT_REGISTERED && !(host = obtain(bytes, kind)))
 		return NULL;
 	/* What is aligned for the device must be aligned for the host's atomics too. */
-	uint64_t address = FIRST_ADDRESS + memory->span + (uintptr_t)host % ALIGNMENT;
+	uint64_t address = (kind == GW_SOFT_HEAP ? GW_SOFT_HEAP_START : FIRST_ADDRESS) +
+			   memory->span + (uintptr_t)host % ALIGNMENT;
 	memory->span += gw_round_up(bytes, SPACING) + 2 * SPACING;
 	memory->allocated += bytes;
 	memory->regions[memory->count] = (struct gw_soft_region){ kind, address, bytes, host };

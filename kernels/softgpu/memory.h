@@ -10,6 +10,7 @@
 
 /* In each half: an ordinary float of any width, a true predicate and a wild address. */
 #define GW_SOFT_POISON 0xdeadbeefdeadbeef
+#define GW_SOFT_HEAP_START ((uint64_t)1 << 55)
 #define GW_SOFT_MEMORY_BYTES ((uint64_t)16 << 30)
 
 enum gw_soft_region_kind {
@@ -17,6 +18,7 @@ enum gw_soft_region_kind {
 	GW_SOFT_PINNED,
 	GW_SOFT_REGISTERED, /* the only kind whose bytes are the caller's */
 	GW_SOFT_VARIABLE,   /* a module's, which starts zeroed */
+	GW_SOFT_HEAP,	    /* a kernel's, from malloc; these have a map of their own */
 };
 
 struct gw_soft_region {

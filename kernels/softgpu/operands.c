@@ -63,16 +63,41 @@ static bool agrees(enum gw_ptx_op op, enum gw_ptx_type declared, enum gw_ptx_typ
 	return widens ? have->bytes >= want->bytes : have->bytes == want->bytes;
 }
 
+/* The first row of a register, each of whose `parts` is used as this type. */
+static uint32_t first_row(struct gw_soft_decoder *decoder, uint32_t index, enum gw_ptx_type type,
+			  uint32_t parts)
+{
+	const struct gw_ptx_register *reg = &decoder->function->registers[index];
+	if (parts != gw_soft_parts(reg))
+		gw_soft_reject(decoder, "%s has %u parts, not %u", reg->name, gw_soft_parts(reg),
+			       parts);
+	else if (!agrees(decoder->in->op, reg->type == GW_PTX_B128 ? GW_PTX_B64 : reg->type, type))
+		gw_soft_reject(decoder, "%s is .%s, not .%s", reg->name,
+			       gw_ptx_type_info(reg->type)->name, gw_ptx_type_info(type)->name);
+	return decoder->frames[decoder->function->id].rows[index];
+}
+
 static uint32_t register_row(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *operand,
 			     enum gw_ptx_type type)
 {
+	if (!operand->selector)
+		return first_row(decoder, operand->index, type, 1);
+	static const char names[] = ".x.y.z.w.r.g.b.a";
 	const struct gw_ptx_register *reg = &decoder->function->registers[operand->index];
-	if (reg->vector > 1 || operand->selector)
-		gw_soft_refuse(decoder, "the vector register %s", reg->name);
-	else if (!agrees(decoder->in->op, reg->type, type))
-		gw_soft_reject(decoder, "%s is .%s, not .%s", reg->name,
-			       gw_ptx_type_info(reg->type)->name, gw_ptx_type_info(type)->name);
-	return decoder->frames[decoder->function->id].rows[operand->index];
+	const char *name = strstr(names, operand->selector);
+	uint32_t part = name ? (uint32_t)(name - names) / 2 % 4 : UINT32_MAX;
+	if (reg->vector == 1 || part >= reg->vector)
+		gw_soft_reject(decoder, "%s has no %s", reg->name, operand->selector);
+	return first_row(decoder, operand->index, type, reg->vector) + 2 * part;
+}
+
+static uint32_t variable_row(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *operand)
+{
+	struct gw_soft_place place = gw_soft_place_of(decoder, operand->variable);
+	uint32_t offset = gw_soft_constant(decoder, place.offset + (uint64_t)operand->offset);
+	if (!decoder->stacked[operand->variable->id])
+		return offset;
+	return gw_soft_apply(decoder, gw_soft_add, gw_soft_temporary(decoder), place.row, offset);
 }
 
 /* Why this instruction cannot read an operand of this kind, or NULL. */
@@ -112,8 +137,7 @@ uint32_t gw_soft_source(struct gw_soft_decoder *decoder, const struct gw_ptx_ope
 		row = gw_soft_constant(decoder, gw_soft_literal(operand, type));
 		break;
 	case GW_PTX_VARIABLE:
-		row = gw_soft_constant(decoder, gw_soft_address(decoder, operand->variable) +
-							(uint64_t)operand->offset);
+		row = variable_row(decoder, operand);
 		break;
 	case GW_PTX_FUNCTION:
 		row = gw_soft_constant(decoder, gw_soft_function_address(operand->function));
@@ -138,6 +162,31 @@ uint32_t gw_soft_result(struct gw_soft_decoder *decoder, const struct gw_ptx_ope
 	return GW_SOFT_SINK_ROW;
 }
 
+void gw_soft_elements(struct gw_soft_decoder *decoder, const struct gw_ptx_operand *operand,
+		      enum gw_ptx_type type, bool written, uint32_t count, uint32_t *rows)
+{
+	if (count > 1 && operand->kind == GW_PTX_REGISTER && !operand->selector &&
+	    gw_soft_parts(&decoder->function->registers[operand->index]) > 1) {
+		uint32_t first = first_row(decoder, operand->index, type, count);
+		for (uint32_t i = 0; i < count; i++)
+			rows[i] = first + 2 * i;
+		return;
+	}
+	bool braced = operand->kind == GW_PTX_VECTOR;
+	if ((braced ? operand->count : 1) != count) {
+		gw_soft_reject(decoder, "moves %u values", count);
+		return;
+	}
+	/* A register in braces need only be of the right size. */
+	uint32_t bytes = gw_ptx_type_info(type)->bytes;
+	enum gw_ptx_type loose = !braced || bytes < 4 ? type : bytes == 4 ? GW_PTX_B32 : GW_PTX_B64;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct gw_ptx_operand *item = braced ? &operand->items[i] : operand;
+		rows[i] = (written ? gw_soft_result : gw_soft_source)(
+			decoder, item, item->kind == GW_PTX_REGISTER ? loose : type);
+	}
+}
+
 enum gw_ptx_space gw_soft_space(const struct gw_ptx_variable *variable)
 {
 	const struct gw_ptx_function *owner = variable->owner;
@@ -149,7 +198,8 @@ enum gw_ptx_space gw_soft_space(const struct gw_ptx_variable *variable)
 	return of_kernel ? GW_PTX_PARAM : GW_PTX_LOCAL;
 }
 
-uint64_t gw_soft_address(struct gw_soft_decoder *decoder, const struct gw_ptx_variable *variable)
+static uint64_t fixed_address(struct gw_soft_decoder *decoder,
+			      const struct gw_ptx_variable *variable)
 {
 	const struct gw_soft_program *program = decoder->program;
 	if (!program->module->addresses) /* only checking */
@@ -161,6 +211,16 @@ uint64_t gw_soft_address(struct gw_soft_decoder *decoder, const struct gw_ptx_va
 	if (!program->module->addresses[variable->id])
 		gw_soft_refuse(decoder, "%s, which has no storage in this module", variable->name);
 	return program->module->addresses[variable->id];
+}
+
+struct gw_soft_place gw_soft_place_of(struct gw_soft_decoder *decoder,
+				      const struct gw_ptx_variable *variable)
+{
+	if (decoder->stacked[variable->id])
+		return (struct gw_soft_place){ decoder->frames[variable->owner->id].base,
+					       decoder->offsets[variable->id] - GW_SOFT_ORIGIN };
+	return (struct gw_soft_place){ gw_soft_constant(decoder, 0),
+				       fixed_address(decoder, variable) };
 }
 
 static enum gw_ptx_type type_of(const struct gw_ptx_instruction *in, char letter)

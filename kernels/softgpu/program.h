@@ -66,17 +66,33 @@ struct gw_soft_module {
 	uint32_t constant_bytes;
 };
 
+/* The sizes of a call's lists in transit. */
+struct gw_soft_signature {
+	uint32_t argument_bytes, result_bytes;
+};
+
+struct gw_soft_callee {
+	bool linked;
+	uint32_t entry;
+	struct gw_soft_signature signature;
+	struct gw_ptx_instruction header; /* stands for the ops at its ends, in messages */
+};
+
 struct gw_soft_program {
 	struct gw_pool pool;
 	const struct gw_soft_module *module;
 	const struct gw_ptx_function *kernel;
 	const struct gw_ptx_function **functions; /* callees before callers, so the kernel last */
+	struct gw_soft_callee *callees;		  /* by function id */
 	struct gw_soft_op *ops;
 	struct gw_soft_row *constants;
 	uint32_t *param_offsets;
 	uint32_t function_count, op_count, entry, row_count;
 	uint32_t param_bytes, shared_bytes, local_bytes;
-	uint32_t frame_bytes; /* local memory, and after it the parameters of calls */
+	uint32_t frame_bytes;	 /* local memory, and after it the parameters of calls */
+	uint32_t stack_bytes;	 /* one frame of each function on the stack; 0 if none needs it */
+	uint32_t transit_bytes;	 /* the longest list of arguments or results */
+	uint32_t reserved_bytes; /* of shared memory below the origin, for CUDA's own headers */
 };
 
 /*
@@ -91,12 +107,6 @@ int gw_soft_check(struct gw_ptx_module *ptx, struct gw_error *error);
 
 void gw_soft_program_free(struct gw_soft_program *program);
 
-/* From one lane's local memory to the next's, which keeps the widest access aligned. */
-static inline size_t gw_soft_frame_stride(const struct gw_soft_program *program)
-{
-	return gw_round_up(program->frame_bytes, 16);
-}
-
 /* Where a space lies among generic addresses. Global addresses are generic as they are. */
 static inline uint64_t gw_soft_window(enum gw_ptx_space space)
 {
@@ -106,10 +116,12 @@ static inline uint64_t gw_soft_window(enum gw_ptx_space space)
 /* The bits of a literal, as an operand of this type. */
 uint64_t gw_soft_literal(const struct gw_ptx_operand *literal, enum gw_ptx_type type);
 
-/* A function's address, which is good for calls alone. */
+/* A function's address is good for calls alone. */
+#define GW_SOFT_FUNCTION_SPACING 16
+
 static inline uint64_t gw_soft_function_address(const struct gw_ptx_function *function)
 {
-	return 16 * ((uint64_t)function->id + 1);
+	return GW_SOFT_FUNCTION_SPACING * ((uint64_t)function->id + 1);
 }
 
 #endif

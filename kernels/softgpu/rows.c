@@ -93,16 +93,23 @@ int gw_soft_allocate_rows(struct gw_soft_decoder *decoder, const struct gw_ptx_f
 			allocator.label = allocator.position;
 		visit_registers(&function->body[i], note_mention, &allocator);
 	}
-	for (uint32_t i = 0; i < count; i++)
-		if (allocator.lifetimes[i].lasting)
-			allocator.rows[i] = 2 * allocator.row_count++;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t parts = gw_soft_parts(&function->registers[i]);
+		if ((allocator.lifetimes[i].lasting |= parts > 1)) {
+			allocator.rows[i] = 2 * allocator.row_count;
+			allocator.row_count += parts;
+		}
+	}
 	for (uint32_t i = 0; i < function->length; i++) {
 		allocator.position = i + 1;
 		visit_registers(&function->body[i], take_row, &allocator);
 		visit_registers(&function->body[i], release_row, &allocator);
 	}
-	decoder->frames[function->id].rows = allocator.rows;
-	decoder->frames[function->id].link = 2 * allocator.row_count;
-	decoder->program->row_count = allocator.row_count + 1;
+	struct gw_soft_frame *frame = &decoder->frames[function->id];
+	frame->rows = allocator.rows;
+	frame->first_row = 2 * decoder->program->row_count;
+	frame->link = 2 * allocator.row_count;
+	frame->base = frame->link + 2;
+	decoder->program->row_count = allocator.row_count + 2;
 	return 0;
 }

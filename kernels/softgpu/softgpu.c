@@ -194,6 +194,7 @@ static void destroy(struct gw_soft_context *context)
 	gw_list_for_each_safe(struct gw_cu_module, module, &context->modules, link)
 		gw_soft_module_free(context, module);
 	gw_soft_unmap_all(&context->machine.memory);
+	gw_soft_unmap_all(&context->machine.heap);
 	pthread_cond_destroy(&context->work_came);
 	pthread_cond_destroy(&context->retired);
 	pthread_mutex_destroy(&context->lock);
@@ -315,6 +316,7 @@ int gw_softgpu_open(const struct gw_gpu *gpu, struct gw_softgpu_options options,
 	context->gpu = *gpu;
 	context->machine.sms = gpu->limits.sms;
 	context->machine.stepped = options.stepped;
+	context->machine.output = options.output ? options.output : stderr;
 	context->random.state = options.seed;
 	initialise(context);
 	if (!options.stepped && (errno = start_engine(context))) {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "kernels/device/device.h"
 #include "policy/hardware/gpu.h"
@@ -15,6 +16,7 @@ struct gw_softgpu_options {
 	 */
 	bool stepped;
 	uint64_t seed;
+	FILE *output; /* where kernels' printf writes; NULL for stderr */
 };
 
 /* How far a stepped device's %globaltimer moves with each warp instruction. */

@@ -14,12 +14,13 @@ struct gw_soft_block *gw_soft_block_create(struct gw_soft_grid *grid, uint64_t i
 {
 	const struct gw_soft_program *program = grid->program;
 	uint32_t warps = (uint32_t)gw_divide_up(grid->threads, GW_WARP);
-	uint32_t shared_bytes = program->shared_bytes + grid->dynamic_shared;
+	uint32_t shared_bytes =
+		program->reserved_bytes + program->shared_bytes + grid->dynamic_shared;
 	size_t row = sizeof(struct gw_soft_row);
 	size_t head = gw_round_up(
 		sizeof(struct gw_soft_block) + warps * sizeof(struct gw_soft_warp), row);
 	size_t shared = gw_round_up(shared_bytes, row);
-	size_t each = program->row_count * row + gw_soft_frame_stride(program) * GW_WARP;
+	size_t each = program->row_count * row + (size_t)grid->frame_stride * GW_WARP;
 	char *memory = aligned_alloc(row, head + shared + warps * each);
 	if (!memory)
 		return NULL;
@@ -54,8 +55,12 @@ struct gw_soft_block *gw_soft_block_create(struct gw_soft_grid *grid, uint64_t i
 
 void gw_soft_block_free(struct gw_soft_block *block)
 {
-	for (uint32_t i = 0; i < block->warp_count; i++)
+	for (uint32_t i = 0; i < block->warp_count; i++) {
 		gw_list_remove(&block->warps[i].link);
+		free(block->warps[i].saved);
+		free(block->warps[i].copies);
+	}
+	free(block->awaited);
 	free(block);
 }
 
@@ -63,7 +68,7 @@ void gw_soft_block_free(struct gw_soft_block *block)
 static void start(struct gw_soft_warp *warp, const struct gw_soft_program *program)
 {
 	gw_soft_poison(warp->banks[0], program->row_count * sizeof(struct gw_soft_row));
-	gw_soft_poison(warp->local, gw_soft_frame_stride(program) * GW_WARP);
+	gw_soft_poison(warp->local, (size_t)warp->block->grid->frame_stride * GW_WARP);
 	gw_soft_park(warp, warp->live, program->entry);
 	warp->patience = PATIENCE;
 	warp->started = true;

@@ -3,6 +3,7 @@
 #define GW_SOFTGPU_WARP_H
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "kernels/device/device.h"
 #include "kernels/softgpu/program.h"
@@ -13,7 +14,8 @@
 #define GW_SOFT_MAX_THREADS 1024
 
 struct gw_soft_machine {
-	struct gw_soft_memory memory;
+	struct gw_soft_memory memory, heap;
+	FILE *output; /* of printf */
 	uint32_t sms;
 	bool stepped;
 	uint64_t instructions;
@@ -28,6 +30,9 @@ struct gw_soft_grid {
 	const struct gw_soft_program *program;
 	uint32_t size[3], block[3];
 	uint32_t threads, dynamic_shared;
+	uint32_t frame_bytes;  /* a lane's local memory, with its stack */
+	uint32_t frame_stride; /* to the next lane's, past its arguments in transit */
+	uint64_t workspace;    /* the address of a cooperative grid's barrier, or 0 */
 	char *params;
 };
 
@@ -36,8 +41,10 @@ struct gw_soft_warp {
 	struct gw_link link;	      /* in its SM's ready list, if a lane can run */
 	struct gw_soft_row *banks[2]; /* registers, and constants */
 	struct gw_soft_block *block;
-	char *local; /* a frame for each lane */
-	uint32_t index;
+	char *local;		       /* a frame for each lane */
+	struct gw_soft_row *saved;     /* the registers of recursive calls that have not returned */
+	struct gw_soft_copies *copies; /* one malloc'd block, from the first cp.async on */
+	uint32_t saved_rows, index;
 	uint32_t live, active;
 	uint32_t syncing, barred; /* parked at a warp collective, or at a barrier */
 	uint32_t pc;		  /* of the active lanes' next op */
@@ -62,7 +69,8 @@ struct gw_soft_block {
 	struct gw_link *ready;
 	uint32_t id[3], sm;
 	char *shared;
-	uint32_t shared_bytes, warp_count;
+	uint8_t *awaited; /* for each word of `shared`, how many pending copies will write it */
+	uint32_t shared_bytes, pending_copies, warp_count;
 	uint32_t live, stalled; /* sets of warps; stalled ones wait for other warps */
 	struct gw_soft_barrier barriers[GW_SOFT_BARRIERS];
 	struct gw_soft_warp warps[];

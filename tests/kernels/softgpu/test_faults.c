@@ -209,11 +209,13 @@ TEST(nonsense_does_not_compile)
 
 TEST(what_softgpu_lacks_is_refused_by_name)
 {
-	REFUSED("kernel k, line 2: add.f16: softgpu cannot run", "\nadd.f16 %h1, %h1, %h1;");
-	REFUSED("cp.async.commit_group: softgpu cannot run", "cp.async.commit_group;");
-	REFUSED("cannot run %envreg2", "mov.u32 %r1, %envreg2;");
+	REFUSED("kernel k, line 2: mbarrier.inval.shared.b64: softgpu cannot run",
+		"\nmbarrier.inval.shared.b64 [s];", GLOBALS);
+	REFUSED("cp.async.mbarrier.arrive.shared.b64: softgpu cannot run",
+		"cp.async.mbarrier.arrive.shared.b64 [s];", GLOBALS);
+	REFUSED("barrier.cluster.arrive: softgpu cannot run", "barrier.cluster.arrive;");
+	REFUSED("cannot run %pm0", "mov.u32 %r1, %pm0;");
 	REFUSED("cannot run elsewhere", "call elsewhere;", ".extern .func elsewhere();");
-	REFUSED("again, which recurses", "call again;", ".func again() { call again; }");
 }
 
 TEST(a_refusal_spares_the_kernels_that_do_not_reach_it)
@@ -221,7 +223,7 @@ TEST(a_refusal_spares_the_kernels_that_do_not_reach_it)
 	struct rig rig = rig_open(RIG_STEPPED(1));
 	rig_run(&rig,
 		rig_kernel(&rig, "st.u64 [%rd0], 1;",
-			   ".func f() { cp.async.commit_group; } .entry other() { call f; }"),
+			   ".func f() { barrier.cluster.arrive; } .entry other() { call f; }"),
 		1);
 	assert_int_equal(rig.words[0], 1);
 	rig_close(&rig);
