@@ -18,12 +18,29 @@ static uint32_t eighths_for(enum gen_feature feature, uint32_t usual)
 	case GEN_CALLED_SHARED:
 	case GEN_CALLED_EXITS:
 		return usual + 2;
+	case GEN_MATRICES:
+	case GEN_FULL_SHARED:
+	case GEN_FULL_PARAMS:
 	case GEN_NO_PARAMS:
+		return (usual + 1) / 3;
+	case GEN_RETRIES:
+	case GEN_SIGNALS:
+	case GEN_LOCKS:
 	case GEN_CHAIN:
-		return usual > 3;
+		return 0;
 	default:
 		return usual;
 	}
+}
+
+static void settle_conflicts(struct writer *w)
+{
+	if (gen_has(w, GEN_NO_PARAMS))
+		w->enabled &= ~GEN_BIT(GEN_STRUCT);
+	if (gen_has(w, GEN_DYNAMIC_SHARED) || !gen_has(w, GEN_STATIC_SHARED))
+		w->enabled &= ~GEN_BIT(GEN_FULL_SHARED);
+	if (gen_has(w, GEN_LANE_EXITS) || w->threads % 32)
+		w->enabled &= ~GEN_BIT(GEN_MATRICES);
 }
 
 static void choose_features(struct writer *w)
@@ -32,8 +49,15 @@ static void choose_features(struct writer *w)
 	for (enum gen_feature feature = 0; feature < GEN_FEATURE_COUNT; feature++)
 		if (gen_below(w, 8) < eighths_for(feature, usual))
 			w->enabled |= GEN_BIT(feature) & ~left_out;
-	if (gen_has(w, GEN_NO_PARAMS))
-		w->enabled &= ~GEN_BIT(GEN_STRUCT);
+	/* These can keep a kernel from being sliced at all, which would hide the rest. */
+	if (gen_one_in(w, 8))
+		w->enabled |= GEN_BIT(GEN_RETRIES + gen_below(w, 4));
+	settle_conflicts(w);
+	if (gen_has(w, GEN_STRUCT))
+		w->struct_bytes =
+			gen_uses(w, GEN_FULL_PARAMS)
+				? sizeof(struct gen_params) - offsetof(struct gen_params, by_value)
+				: 4 * ARRAY_WORDS;
 	for (int i = 0; i < ARRAYS; i++)
 		w->rows[i] = gen_has(w, GEN_STATIC_SHARED + i);
 	w->first_barrier = 1 + gen_below(w, 15);
@@ -63,16 +87,26 @@ static void choose_shape(struct writer *w)
 	w->kernel.poll_instructions = GEN_PICK(w, polls);
 	w->kernel.n = GEN_PICK(w, counts);
 	w->kernel.zero_words = FLAG_WORDS;
-	w->kernel.words = OWN_AT / 4 + OWN_WORDS * w->threads * w->blocks;
+	w->kernel.words = OWN_AT / 4 + (OWN_WORDS + TILE_WORDS / 32) * w->threads * w->blocks;
+}
+
+static void fill_shared(struct writer *w)
+{
+	uint32_t used = (w->rows[0] + w->rows[1]) * 4 * w->threads;
+	gen_emit(w, ".shared .align 4 .b8 padding[%u];", (48 << 10) - used);
+	gen_emit(w, "red.shared.add.u32 [padding], 1;");
 }
 
 static void write_start(struct writer *w)
 {
+	if (gen_uses(w, GEN_FULL_SHARED))
+		fill_shared(w);
 	if (w->rows[0])
 		gen_emit(w, ".shared .align 4 .b8 in_kernel[%u];", w->rows[0] * 4 * w->threads);
 	gen_emit(w, ".reg .b32 %%block; .reg .b64 %%memory, %%own, %%anywhere;");
 	if (gen_uses(w, GEN_NO_PARAMS))
-		gen_emit(w, "ld.global.u64 %%memory, [bound]; mov.u32 %%n, %u;", w->kernel.n);
+		gen_emit(w, "ld.global.u64 %%memory, [memory_address]; mov.u32 %%n, %u;",
+			 w->kernel.n);
 	else
 		gen_emit(w, "ld.param.u64 %%memory, [memory]; ld.param.u32 %%n, [n];");
 	gen_emit(w, "cvta.to.global.u64 %%memory, %%memory;");
@@ -87,10 +121,23 @@ static void write_start(struct writer *w)
 	gen_start_memory(w);
 }
 
+/* Without one, few kernels could be switched. */
+static void write_loop(struct writer *w)
+{
+	bool was_muted = gen_begin_part(w);
+	if (!gen_one_in(w, 8))
+		gen_counted_loop(w);
+	w->muted = was_muted;
+}
+
 static void write_statements(struct writer *w)
 {
 	w->statements_left = 2 + (int)gen_below(w, 6U << gen_below(w, 3));
 	w->scope = (struct scope){ .spread = BY_BLOCK, .repeats = 1 };
+	int loop_at = (int)gen_below(w, (uint32_t)w->statements_left);
+	while (w->statements_left > loop_at)
+		gen_statement(w);
+	write_loop(w);
 	while (w->statements_left > 0)
 		gen_statement(w);
 	gen_place(w, "FINISH");
@@ -118,6 +165,15 @@ static const char *capture(struct writer *w, void (*write)(struct writer *w))
 	return gen_close(w, &text);
 }
 
+static const char *launch_bounds(struct writer *w)
+{
+	const uint32_t *block = w->kernel.shape.block;
+	if (gen_one_in(w, 6))
+		return gen_format(w, " .reqntid %u, %u, %u", block[0], block[1], block[2]);
+	/* This one bounds only the product, so it says nothing about the shape. */
+	return gen_one_in(w, 5) ? gen_format(w, " .maxntid %u, 1, 1", w->threads) : "";
+}
+
 static const char *write_entry(struct writer *w)
 {
 	struct frame frame = { 0 };
@@ -129,9 +185,10 @@ static const char *write_entry(struct writer *w)
 		params = "";
 	else if (gen_has(w, GEN_STRUCT))
 		params = gen_format(w, "%s, .param .align 8 .b8 by_value[%u]", params,
-				    4 * GEN_STRUCT_WORDS);
-	const char *text = gen_frame(w, gen_format(w, ".visible .entry random(%s)", params),
-				     gen_format(w, "%s\n%s", start, statements));
+				    w->struct_bytes);
+	const char *text = gen_frame(
+		w, gen_format(w, ".visible .entry random(%s)%s", params, launch_bounds(w)),
+		gen_format(w, "%s\n%s", start, statements));
 	w->frame = NULL;
 	return text;
 }
@@ -148,18 +205,15 @@ static void write_variables(struct writer *w, FILE *file)
 		fputs(".const .align 4 .u32 constants[8] = {3, 14, 15, 92, 65, 35, 89, 79};\n",
 		      file);
 	if (gen_has(w, GEN_NO_PARAMS))
-		fputs(".global .align 8 .u64 bound;\n"
-		      ".visible .entry bind(.param .u64 memory)\n"
-		      "{ .reg .b64 a; ld.param.u64 a, [memory]; st.global.u64 [bound], a; ret; }\n",
-		      file);
+		fputs(".visible .global .align 8 .u64 memory_address;\n", file);
 }
 
 struct gen_kernel gen_kernel(uint64_t seed, const struct gen_cuts *cuts)
 {
 	struct writer w = { .random = { seed }, .cuts = cuts };
 	struct text module;
-	choose_features(&w);
 	choose_shape(&w);
+	choose_features(&w);
 	const char *entry = write_entry(&w);
 	gen_open(&module);
 	fputs(".version 7.4\n.target sm_80\n.address_size 64\n\n", module.file);

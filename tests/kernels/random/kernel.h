@@ -28,15 +28,18 @@
 	X(TEAMS, "barriers with counts, and bar.arrive")        \
 	X(COLLECTIVES, "collectives of a whole warp")           \
 	X(GROUPS, "collectives of part of a warp")              \
+	X(ACTIVE_MASK, "collectives of the active lanes")       \
 	X(STATIC_SHARED, "the kernel's shared memory")          \
 	X(MODULE_SHARED, "the module's shared memory")          \
 	X(DYNAMIC_SHARED, "dynamic shared memory")              \
+	X(FULL_SHARED, "static shared memory at its limit")     \
 	X(LOCAL, "local arrays")                                \
 	X(GENERIC, "generic pointers")                          \
 	X(WRITES, "global updates in place")                    \
 	X(ATOMICS, "global atomics")                            \
 	X(CONSTANTS, "constant memory")                         \
 	X(STRUCT, "a struct by value")                          \
+	X(FULL_PARAMS, "parameters at their limit")             \
 	X(NO_PARAMS, "no parameters")                           \
 	X(CALLS, "calls")                                       \
 	X(CALLED_GRID, "%ctaid in functions")                   \
@@ -48,6 +51,9 @@
 	X(VECTORS, "vector registers")                          \
 	X(ASYNC, "cp.async")                                    \
 	X(MATRICES, "mma and wmma")                             \
+	X(RETRIES, "compare-and-swap loops")                    \
+	X(SIGNALS, "waiting for another warp")                  \
+	X(LOCKS, "a lock between blocks")                       \
 	X(CHAIN, "waiting for the block before")
 
 enum gen_feature {
@@ -60,8 +66,14 @@ enum gen_feature {
 #define GEN_BIT(feature) (UINT64_C(1) << (feature))
 
 enum {
-	GEN_MOST_PARTS = 256,
-	GEN_STRUCT_WORDS = 8
+	GEN_MOST_PARTS = 256
+};
+
+/* A kernel takes all of these, the start of them, or none. */
+struct gen_params {
+	uint64_t memory;
+	uint32_t n;
+	_Alignas(8) uint32_t by_value[1020];
 };
 
 /* Which statements to leave out. The rest of the kernel stays as it was, and stays valid. */
@@ -69,10 +81,7 @@ struct gen_cuts {
 	bool parts[GEN_MOST_PARTS];
 };
 
-/*
- * The entry is random(memory, n, struct), or has only the first two parameters. With
- * GEN_NO_PARAMS it has none, and one thread of bind(memory) has to run first.
- */
+/* The entry is random(). With GEN_NO_PARAMS, the variable `memory_address` has to be set. */
 struct gen_kernel {
 	char *ptx; /* to free() */
 	struct gw_shape shape;

@@ -50,15 +50,16 @@ const char *gen_table_address(struct writer *w, const char *index)
 	return gen_format(w, "%s+%u", element(w, "%memory", index, TABLE_WORDS), TABLE_AT);
 }
 
-static const char *read_array(struct writer *w, const char *space, const char *name,
-			      const char *index)
+static const char *read_array(struct writer *w, bool param, const char *index)
 {
+	const char *space = param ? "param" : "const", *name = param ? "by_value" : "constants";
+	uint32_t at = param ? w->struct_bytes - 4 * ARRAY_WORDS : 0;
 	if (!index)
 		return gen_define(w, "ld.%s.u32 #r, [%s+%u];", space, name,
-				  4 * gen_below(w, GEN_STRUCT_WORDS));
+				  at + 4 * gen_below(w, ARRAY_WORDS));
 	const char *start = gen_define(w, "mov.u64 #d, %s;", name);
-	return gen_define(w, "ld.%s.u32 #r, [%s];", space,
-			  element(w, start, index, GEN_STRUCT_WORDS));
+	return gen_define(w, "ld.%s.u32 #r, [%s+%u];", space, element(w, start, index, ARRAY_WORDS),
+			  at);
 }
 
 /* From memory that nothing writes. */
@@ -71,8 +72,7 @@ struct value gen_load(struct writer *w, enum spread most)
 	if (!(constant || param) || gen_one_in(w, 2))
 		value = gen_value(w, most);
 	if (constant || param) {
-		value.reg = read_array(w, param ? "param" : "const",
-				       param ? "by_value" : "constants", value.reg);
+		value.reg = read_array(w, param, value.reg);
 	} else {
 		const char *address = gen_table_address(w, value.reg);
 		value.reg =

@@ -19,6 +19,11 @@ void gen_start_state(struct writer *w, const char *by_block, const char *by_warp
 		gen_emit(w, "cvt.u16.u32 %%half, %%sum; mul.wide.u32 %%long, %%sum, 0x9e3779b9;");
 		gen_emit(w, "cvt.rn.f32.u32 %%float, %%sum; cvt.rn.f64.u32 %%double, %%sum;");
 	}
+	if (gen_has(w, GEN_MATRICES)) {
+		gen_emit(w, ".reg .b32 %%products<8>;");
+		for (int i = 0; i < 8; i++)
+			gen_emit(w, "add.s32 %%products%d, %%sum, %d;", i, i);
+	}
 	if (gen_has(w, GEN_VECTORS)) {
 		gen_emit(w, ".reg .v4 .b32 %%vector;");
 		gen_emit(w, "mov.v4.b32 %%vector, {%%sum, %%n, %%by_warp0, %%by_lane1};");
@@ -50,6 +55,8 @@ void gen_fold_state(struct writer *w)
 	}
 	for (const char *part = "xyzw"; *part && gen_uses(w, GEN_VECTORS); part++)
 		gen_mix(w, gen_define(w, "mov.b32 #r, %%vector.%c;", *part));
+	for (int i = 0; i < 8 && gen_has(w, GEN_MATRICES); i++)
+		gen_mix(w, gen_format(w, "%%products%d", i));
 	w->muted = was_muted;
 }
 

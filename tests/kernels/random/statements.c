@@ -173,8 +173,12 @@ static const struct kind {
 	{ gen_group, 5, true },
 	{ gen_split_collective, 2, true },
 	{ gen_pipeline, 4, true },
-	{ gen_matrices, 6, true },
-	{ gen_chain, 30, true },
+	{ gen_matrices, 8, false },
+	{ gen_chain, 20, true },
+	{ gen_signal, 20, true },
+	{ gen_lock, 6, true },
+	{ gen_retry, 4, false },
+	{ gen_aggregate, 3, true },
 };
 
 static const struct kind *draw_kind(struct writer *w)

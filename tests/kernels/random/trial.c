@@ -19,18 +19,14 @@ struct bench {
 	const struct gen_kernel *kernel;
 	struct force *force;
 	uint32_t *words, *expected;
-	uint64_t address;
-	uint32_t n, by_value[GEN_STRUCT_WORDS];
-	void *args[3];
+	struct gen_params *params; /* pinned */
 };
-
-static const struct gw_shape one_thread = { .grid = { 1, 1, 1 }, .block = { 1, 1, 1 } };
 
 static void reset(struct bench *bench)
 {
 	struct gw_random random = { 7 };
-	for (uint32_t i = 0; i < GEN_STRUCT_WORDS; i++)
-		bench->by_value[i] = (uint32_t)gw_random_next(&random);
+	for (uint32_t i = 0; i < GW_COUNT(bench->params->by_value); i++)
+		bench->params->by_value[i] = (uint32_t)gw_random_next(&random);
 	for (uint32_t i = 0; i < bench->kernel->words; i++)
 		bench->words[i] =
 			i < bench->kernel->zero_words ? 0 : (uint32_t)gw_random_next(&random);
@@ -45,15 +41,34 @@ static void assert_unchanged(struct bench *bench, const char *how)
 	reset(bench);
 }
 
-static void launch_untouched(struct bench *bench, struct gw_cu_module *module, const char *name,
-			     struct gw_shape shape)
+static void set_variable(struct bench *bench, struct gw_cu_module *module)
 {
 	struct gw_device *device = bench->force->device;
-	struct gw_cu_launch call = { .shared = shape.shared, .params = bench->args };
+	struct gw_cu_stream *stream = bench->force->stream;
 	struct gw_error error;
-	memcpy(call.grid, shape.grid, sizeof(call.grid));
-	memcpy(call.block, shape.block, sizeof(call.block));
-	assert_ok(GW_TRY(device, &error, module_function, module, name, &call.function), &error);
+	uint64_t address;
+	size_t bytes;
+	if (!(bench->kernel->features & GEN_BIT(GEN_NO_PARAMS)))
+		return;
+	assert_ok(GW_TRY(device, &error, module_global, module, "memory_address", &address, &bytes),
+		  &error);
+	assert_ok(GW_TRY(device, &error, copy_to_device, stream, address, &bench->params->memory,
+			 bytes),
+		  &error);
+	assert_ok(GW_TRY(device, &error, stream_synchronize, stream), &error);
+}
+
+static void launch_untouched(struct bench *bench, struct gw_cu_module *module)
+{
+	const struct gw_shape *shape = &bench->kernel->shape;
+	struct gw_device *device = bench->force->device;
+	void *args[] = { &bench->params->memory, &bench->params->n, bench->params->by_value };
+	struct gw_cu_launch call = { .shared = shape->shared, .params = args };
+	struct gw_error error;
+	memcpy(call.grid, shape->grid, sizeof(call.grid));
+	memcpy(call.block, shape->block, sizeof(call.block));
+	assert_ok(GW_TRY(device, &error, module_function, module, "random", &call.function),
+		  &error);
 	assert_ok(GW_TRY(device, &error, launch, bench->force->stream, &call), &error);
 	assert_ok(GW_TRY(device, &error, stream_synchronize, bench->force->stream), &error);
 }
@@ -68,13 +83,12 @@ static uint64_t run_untouched(struct bench *bench)
 	void *image;
 	assert_ok(GW_CALL(device, compile, kernel->ptx, &image, &error), &error);
 	assert_ok(GW_TRY(device, &error, module_load, image, &module), &error);
-	if (kernel->features & GEN_BIT(GEN_NO_PARAMS))
-		launch_untouched(bench, module, "bind", one_thread);
+	set_variable(bench, module);
 	reset(bench);
-	launch_untouched(bench, module, "random", kernel->shape);
+	launch_untouched(bench, module);
 	memcpy(bench->expected, bench->words, kernel->words * sizeof(uint32_t));
 	reset(bench);
-	launch_untouched(bench, module, "random", kernel->shape);
+	launch_untouched(bench, module);
 	assert_unchanged(bench, "run again untouched");
 	free(image);
 	return gw_softgpu_instructions(device) / 2;
@@ -106,16 +120,19 @@ static void run_rewritten(struct bench *bench, uint64_t instructions, struct tri
 	struct force *force = bench->force;
 	trial->stage = TRIAL_REWRITE;
 	struct gw_program *program = force_load(force, kernel->ptx);
-	struct gw_launch launch = force_prepare(program, "random", kernel->shape, bench->args);
-	trial->class = launch.kernel->sliced->class;
-	if (kernel->features & GEN_BIT(GEN_CHAIN) && trial->class == GW_SLICED)
+	const struct gw_loaded_kernel *loaded = program->kernels;
+	struct gw_launch launch;
+	struct gw_error error;
+	assert_ok(gw_launch_prepare(&launch, loaded, &kernel->shape, bench->params,
+				    loaded->sliced->param_bytes, &error),
+		  &error);
+	set_variable(bench, program->module);
+	trial->class = loaded->sliced->class;
+	if (kernel->features & (GEN_BIT(GEN_CHAIN) | GEN_BIT(GEN_LOCKS)) &&
+	    trial->class == GW_SLICED)
 		fail_msg("it is sliced, though its blocks wait for each other");
 
 	trial->stage = TRIAL_DIRECT;
-	if (kernel->features & GEN_BIT(GEN_NO_PARAMS)) {
-		struct gw_launch bind = force_prepare(program, "bind", one_thread, bench->args);
-		force_direct(force, &bind);
-	}
 	force_direct(force, &launch);
 	assert_unchanged(bench, "run direct");
 
@@ -137,16 +154,17 @@ static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *tr
 	size_t bytes = kernel->words * sizeof(uint32_t);
 	struct bench bench = { .kernel = kernel,
 			       .force = force_open(seed, kernel->poll_instructions),
-			       .expected = malloc(bytes),
-			       .n = kernel->n,
-			       .args = { &bench.address, &bench.n, bench.by_value } };
+			       .expected = malloc(bytes) };
 	struct gw_device *device = bench.force->device;
 	struct gw_error error;
-	void *words;
+	void *words, *params;
 	assert_non_null(bench.expected);
 	assert_ok(GW_TRY(device, &error, host_alloc, bytes, &words), &error);
-	assert_ok(GW_TRY(device, &error, host_address, words, &bench.address), &error);
+	assert_ok(GW_TRY(device, &error, host_alloc, sizeof(*bench.params), &params), &error);
 	bench.words = words;
+	bench.params = params;
+	bench.params->n = kernel->n;
+	assert_ok(GW_TRY(device, &error, host_address, words, &bench.params->memory), &error);
 	run_rewritten(&bench, run_untouched(&bench), trial);
 	free(bench.expected);
 	trial->stage = TRIAL_PASSED;

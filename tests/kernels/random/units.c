@@ -1,4 +1,4 @@
-/* What runs outside a thread's own flow: asynchronous copies, matrix units, and other blocks. */
+/* What runs outside a thread's own flow: asynchronous copies, and the matrix units. */
 #include "tests/kernels/random/writer.h"
 
 static void start_copy(struct writer *w, const char *slot)
@@ -38,58 +38,64 @@ bool gen_pipeline(struct writer *w)
 	return true;
 }
 
+static const char *fragment(struct writer *w, const char *name, int count)
+{
+	const char *list = gen_format(w, "%s0", name);
+	for (int i = 1; i < count; i++)
+		list = gen_format(w, "%s, %s%d", list, name, i);
+	return gen_format(w, "{%s}", list);
+}
+
+static const char *load_fragment(struct writer *w, char matrix, const char *layout)
+{
+	const char *index = gen_define(w, "and.b32 #r, %s, 0x1c0;", gen_value(w, BY_WARP).reg);
+	const char *address = gen_table_address(w, index);
+	const char *second = gen_define(w, "mov.u32 #r, 0;");
+	const char *first = gen_define(
+		w, "wmma.load.%c.sync.aligned.%s.m16n16k16.global.s8 {#r, %s}, [%s], 16;", matrix,
+		layout, second, address);
+	return gen_format(w, "{%s, %s}", first, second);
+}
+
+/* The warps' tiles follow the threads' words, in the same order. */
+static const char *own_tile(struct writer *w)
+{
+	const char *offset = gen_define(w, "sub.s64 #d, %%own, %%memory;");
+	gen_emit(w, "sub.s64 %s, %s, %u;", offset, offset, OWN_AT);
+	const char *warp = gen_define(w, "div.u64 #d, %s, %u;", offset, 32 * 4 * OWN_WORDS);
+	return gen_format(w, "%s+%u",
+			  gen_define(w, "mad.lo.s64 #d, %s, %u, %%memory;", warp, 4 * TILE_WORDS),
+			  OWN_AT + 4 * OWN_WORDS * w->threads * w->blocks);
+}
+
+static void multiply_tiles(struct writer *w)
+{
+	const char *a = load_fragment(w, 'a', "row"), *b = load_fragment(w, 'b', "col");
+	const char *sums = fragment(w, "%products", 8);
+	const char *tile = gen_one_in(w, 2) && gen_uses(w, GEN_WRITES) ? own_tile(w) : NULL;
+	if (tile)
+		gen_emit(w, "wmma.load.c.sync.aligned.row.m16n16k16.global.s32 %s, [%s], 16;", sums,
+			 tile);
+	gen_emit(w, "wmma.mma.sync.aligned.row.col.m16n16k16.s32.s8.s8.s32 %s, %s, %s, %s;", sums,
+		 a, b, sums);
+	if (tile) {
+		gen_emit(w, "wmma.store.d.sync.aligned.row.m16n16k16.global.s32 [%s], %s, 16;",
+			 tile, sums);
+		gen_emit(w, "bar.warp.sync -1;");
+	}
+}
+
+/* These need all 32 lanes, so the feature is off wherever one could be missing. */
 bool gen_matrices(struct writer *w)
 {
-	(void)w;
-	return false;
-}
-
-/* Leaves the loop with what the block before published, which is never zero. */
-static const char *spin(struct writer *w, const char *flag, bool whole_block)
-{
-	static const char *const reads[][2] = {
-		{ "ld.volatile.global.u32", "" },    { "ld.acquire.gpu.global.u32", "" },
-		{ "ld.relaxed.gpu.global.u32", "" }, { "atom.global.or.b32", ", 0" },
-		{ "atom.global.cas.b32", ", 0, 0" },
-	};
-	const char *const *read = GEN_PICK(w, reads);
-	const char *top = gen_label(w);
-	gen_place(w, top);
-	if (gen_one_in(w, 4))
-		gen_emit(w, "nanosleep.u32 20;");
-	const char *seen = gen_define(w, "%s #r, [%s+-4]%s;", read[0], flag, read[1]);
-	if (gen_one_in(w, 3) && gen_uses(w, GEN_LOCAL)) {
-		gen_emit(w, "st.local.u32 [stack], %s;", seen);
-		seen = gen_define(w, "ld.local.u32 #r, [stack];");
-	}
-	const char *test = gen_define(w, "setp.eq.u32 #p, %s, 0;", seen);
-	if (whole_block)
-		test = gen_define(w, "bar.red.or.pred #p, 0, %s;", test);
-	gen_jump(w, test, true, top);
-	return seen;
-}
-
-/* As in a look-back scan. It comes before any exit, since every block has to publish. */
-bool gen_chain(struct writer *w)
-{
-	if (w->scope.depth || w->scope.in_function || w->has_exits || w->has_chain ||
-	    !gen_uses(w, GEN_CHAIN))
+	if (w->scope.spread > BY_WARP || !gen_has(w, GEN_MATRICES) || !gen_may_sync(w))
 		return false;
-	const char *publish = gen_label(w), *end = gen_label(w);
-	const char *flag = gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;");
-	const char *others = gen_define(w, "setp.ne.u32 #p, %%thread, 0;");
-	bool whole_block = gen_one_in(w, 3);
-	w->has_chain = true;
-	if (!whole_block)
-		gen_jump(w, others, true, end);
-	gen_jump(w, gen_define(w, "setp.eq.u32 #p, %%block, 0;"), true, publish);
-	gen_mix(w, spin(w, flag, whole_block));
-	gen_place(w, publish);
-	w->scope.keeps_threads = true;
-	gen_block(w, whole_block ? BY_BLOCK : BY_LANE);
-	w->scope.keeps_threads = false;
-	gen_emit(w, "@!%s st.release.gpu.global.u32 [%s], %s;", others, flag,
-		 gen_define(w, "or.b32 #r, %%sum, 1;"));
-	gen_place(w, end);
+	gen_uses(w, GEN_MATRICES);
+	const char *sums = fragment(w, "%products", 2);
+	if (gen_one_in(w, 2))
+		multiply_tiles(w);
+	else
+		gen_emit(w, "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 %s, {%%sum}, {%s}, %s;",
+			 sums, gen_value(w, BY_LANE).reg, sums);
 	return true;
 }

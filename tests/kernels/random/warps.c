@@ -190,3 +190,25 @@ bool gen_group(struct writer *w)
 	}
 	return true;
 }
+
+/* A warp-aggregated atomic. Which lanes happen to be together changes no total. */
+bool gen_aggregate(struct writer *w)
+{
+	if (!gen_has(w, GEN_ACTIVE_MASK) || !gen_may_sync(w) || w->scope.keeps_threads)
+		return false;
+	gen_uses(w, GEN_ACTIVE_MASK);
+	struct scope outer = w->scope;
+	const char *mask = gen_define(w, "activemask.b32 #r;");
+	w->scope.spread = BY_LANE;
+	w->scope.keeps_threads = true;
+	w->scope.targets = NULL;
+	if (gen_one_in(w, 3))
+		gen_counted_loop(w);
+	w->scope = outer;
+	const char *total = gen_define(w, "redux.sync.add.u32 #r, %%sum, %s;", mask);
+	const char *before = gen_define(w, "and.b32 #r, %s, %s;", mask,
+					gen_define(w, "mov.u32 #r, %%lanemask_lt;"));
+	gen_emit(w, "@%s red.global.add.u32 [%%memory+%u], %s;",
+		 gen_define(w, "setp.eq.u32 #p, %s, 0;", before), COUNTERS_AT, total);
+	return true;
+}

@@ -80,11 +80,13 @@ struct function {
 enum {
 	ARRAYS = 3, /* of shared memory, in the order of their features */
 	MOST_FUNCTIONS = 4,
+	ARRAY_WORDS = 8, /* that are read of the constants, and at the end of the struct */
 	/* Memory starts with these, in words. The threads' own words follow. */
 	FLAG_WORDS = 64,
 	COUNTER_WORDS = 32,
 	TABLE_WORDS = 512,
 	OWN_WORDS = 4,
+	TILE_WORDS = 16 * 16, /* and after those, each warp's matrix */
 	COUNTERS_AT = 4 * FLAG_WORDS,
 	TABLE_AT = COUNTERS_AT + 4 * COUNTER_WORDS,
 	OWN_AT = TABLE_AT + 4 * TABLE_WORDS
@@ -98,6 +100,7 @@ struct writer {
 	uint64_t enabled;
 	uint32_t threads, blocks;
 	uint32_t most_repeats;
+	uint32_t struct_bytes;
 	uint32_t first_barrier; /* ids are counted from this one */
 	bool borrows;		/* its carry chains subtract */
 
@@ -108,7 +111,7 @@ struct writer {
 	int statements_left;
 	uint32_t labels, value_depth, team_barriers;
 	uint32_t rows[ARRAYS]; /* each is a word for every thread */
-	bool has_exits, may_lack_warps, has_chain;
+	bool has_exits, may_lack_warps, has_chain, has_signal;
 	struct function functions[MOST_FUNCTIONS];
 	uint32_t function_count, functions_begun;
 };
@@ -188,6 +191,10 @@ bool gen_split_collective(struct writer *w);
 bool gen_update(struct writer *w);
 bool gen_atomic(struct writer *w);
 bool gen_chain(struct writer *w);
+bool gen_signal(struct writer *w);
+bool gen_lock(struct writer *w);
+bool gen_retry(struct writer *w);
+bool gen_aggregate(struct writer *w);
 bool gen_stir_widths(struct writer *w);
 bool gen_stir_vector(struct writer *w);
 bool gen_hold(struct writer *w);

@@ -1,0 +1,139 @@
+/* Loops that end on what another thread writes. Some would never end if that one were evicted. */
+#include "tests/kernels/random/writer.h"
+
+/* Among the flags. Those of a chain come first. */
+enum {
+	SIGNALS_AT = 4 * 16,
+	LOCK_AT = 4 * 32,
+	LOCKED_AT = LOCK_AT + 4,
+	RETRIED_AT = LOCK_AT + 8
+};
+
+/* Leaves the loop with the flag, once that is not zero. */
+static const char *spin(struct writer *w, const char *flag, bool whole_block)
+{
+	static const char *const reads[][2] = {
+		{ "ld.volatile.global.u32", "" },    { "ld.acquire.gpu.global.u32", "" },
+		{ "ld.relaxed.gpu.global.u32", "" }, { "atom.global.or.b32", ", 0" },
+		{ "atom.global.cas.b32", ", 0, 0" },
+	};
+	const char *const *read = GEN_PICK(w, reads);
+	const char *top = gen_label(w);
+	gen_place(w, top);
+	if (gen_one_in(w, 4))
+		gen_emit(w, "nanosleep.u32 20;");
+	const char *seen = gen_define(w, "%s #r, [%s]%s;", read[0], flag, read[1]);
+	if (gen_one_in(w, 3) && gen_uses(w, GEN_LOCAL)) {
+		gen_emit(w, "st.local.u32 [stack], %s;", seen);
+		seen = gen_define(w, "ld.local.u32 #r, [stack];");
+	}
+	const char *test = gen_define(w, "setp.eq.u32 #p, %s, 0;", seen);
+	if (whole_block)
+		test = gen_define(w, "bar.red.or.pred #p, 0, %s;", test);
+	gen_jump(w, test, true, top);
+	return seen;
+}
+
+/* Code that the thread has to come out of. */
+static void keep_others_waiting(struct writer *w, enum spread spread)
+{
+	struct scope outer = w->scope;
+	w->scope.keeps_threads = true;
+	w->scope.targets = NULL;
+	w->scope.spread = spread;
+	if (gen_one_in(w, 2) || !gen_counted_loop(w))
+		gen_block(w, spread);
+	w->scope = outer;
+}
+
+static bool everyone_comes_once(const struct writer *w)
+{
+	return !w->scope.depth && !w->has_exits;
+}
+
+/* As in a look-back scan. */
+bool gen_chain(struct writer *w)
+{
+	if (!everyone_comes_once(w) || w->has_chain || !gen_uses(w, GEN_CHAIN))
+		return false;
+	const char *publish = gen_label(w), *end = gen_label(w);
+	const char *flag = gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;");
+	const char *others = gen_define(w, "setp.ne.u32 #p, %%thread, 0;");
+	bool whole_block = gen_one_in(w, 3);
+	w->has_chain = true;
+	if (!whole_block)
+		gen_jump(w, others, true, end);
+	gen_jump(w, gen_define(w, "setp.eq.u32 #p, %%block, 0;"), true, publish);
+	gen_mix(w, spin(w, gen_format(w, "%s+-4", flag), whole_block));
+	gen_place(w, publish);
+	keep_others_waiting(w, whole_block ? BY_BLOCK : BY_LANE);
+	gen_emit(w, "@!%s st.release.gpu.global.u32 [%s], %s;", others, flag,
+		 gen_define(w, "or.b32 #r, %%sum, 1;"));
+	gen_place(w, end);
+	return true;
+}
+
+/* The first warp waits for the block's last thread, with no barrier between them. */
+bool gen_signal(struct writer *w)
+{
+	if (!everyone_comes_once(w) || w->has_signal || w->threads <= 32 ||
+	    !gen_uses(w, GEN_SIGNALS))
+		return false;
+	const char *others = gen_label(w), *end = gen_label(w);
+	const char *flag = gen_format(
+		w, "%s+%u", gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"), SIGNALS_AT);
+	w->has_signal = true;
+	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %%thread, 32;"), false, others);
+	gen_mix(w, spin(w, flag, false));
+	gen_emit(w, "bra.uni %s;", end);
+	gen_place(w, others);
+	keep_others_waiting(w, BY_WARP);
+	const char *last = gen_define(w, "setp.eq.u32 #p, %%thread, %u;", w->threads - 1);
+	gen_emit(w, "@%s st.release.gpu.global.u32 [%s], %s;", last, flag,
+		 gen_define(w, "or.b32 #r, %%sum, 1;"));
+	gen_place(w, end);
+	return true;
+}
+
+/* One thread of each block adds to a total, under a lock that all blocks share. */
+bool gen_lock(struct writer *w)
+{
+	if (w->scope.keeps_threads || w->scope.repeats > 8 || !gen_uses(w, GEN_LOCKS))
+		return false;
+	const char *top = gen_label(w), *end = gen_label(w);
+	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %%thread, 0;"), true, end);
+	gen_place(w, top);
+	const char *held =
+		gen_define(w, "atom.acquire.gpu.global.%s;",
+			   gen_format(w,
+				      gen_one_in(w, 2) ? "cas.b32 #r, [%%memory+%u], 0, 1"
+						       : "exch.b32 #r, [%%memory+%u], 1",
+				      LOCK_AT));
+	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, 0;", held), true, top);
+	const char *total = gen_define(w, "ld.global.u32 #r, [%%memory+%u];", LOCKED_AT);
+	keep_others_waiting(w, BY_LANE);
+	gen_emit(w, "st.global.u32 [%%memory+%u], %s;", LOCKED_AT,
+		 gen_define(w, "add.s32 #r, %s, %%sum;", total));
+	gen_emit(w, "st.release.gpu.global.u32 [%%memory+%u], 0;", LOCK_AT);
+	gen_place(w, end);
+	return true;
+}
+
+/* An atomic sum made of compare-and-swap. It goes round only if another thread got through. */
+bool gen_retry(struct writer *w)
+{
+	if (!gen_uses(w, GEN_RETRIES))
+		return false;
+	const char *top = gen_label(w), *end = gen_label(w);
+	const char *low = gen_define(w, "and.b32 #r, %%thread, 15;");
+	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, 0;", low), true, end);
+	const char *seen =
+		gen_define(w, "ld.relaxed.gpu.global.u32 #r, [%%memory+%u];", RETRIED_AT);
+	gen_place(w, top);
+	const char *assumed = gen_define(w, "mov.u32 #r, %s;", seen);
+	gen_emit(w, "atom.global.cas.b32 %s, [%%memory+%u], %s, %s;", seen, RETRIED_AT, assumed,
+		 gen_define(w, "add.s32 #r, %s, %%sum;", assumed));
+	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, %s;", seen, assumed), true, top);
+	gen_place(w, end);
+	return true;
+}
