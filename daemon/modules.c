@@ -189,12 +189,7 @@ int gw_on_find_kernel(struct peer *peer, struct gw_wire_message *request, struct
 			(struct gw_wire_param){ sliced->params[i].offset, sliced->params[i].bytes,
 						param_type(sliced->params[i].family) };
 	struct gw_wire_reply reply = { .handle = classes[sliced->class] };
-	struct gw_error reason;
-	gw_error_set(&reason, "%s", sliced->reason ? sliced->reason : "");
-	if (sliced->reason && sliced->reason_line)
-		gw_error_prefix(
-			&reason, "%s",
-			gw_describe_line(module->program->sliced, sliced->reason_line).text);
+	struct gw_error reason = gw_describe_reason(module->program->sliced, sliced);
 	memcpy(reply.text, reason.text, sizeof(reply.text));
 	gw_peer_reply(peer, reply, params, sliced->param_count * sizeof(*params));
 	return REPLIED;

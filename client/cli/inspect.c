@@ -7,6 +7,7 @@
 #include "client/harness/arguments.h"
 #include "client/harness/files.h"
 #include "config/gpu.h"
+#include "kernels/runtime/files.h"
 #include "kernels/runtime/program.h"
 #include "policy/base/units.h"
 
@@ -64,10 +65,15 @@ static enum gw_exit emit(const struct gw_invocation *call, const struct gw_files
 	struct gw_slice_options how = gw_slice_options_for(gpu);
 	struct gw_sliced_module *module;
 	struct gw_error error;
-	if (gw_slice(files->items, files->count, &how, &module, &error) != 0)
+	if (gw_slice_files(files->items, files->count, &how, &module, &error) != 0)
 		return gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
-	fputs(module->ptx, stdout);
+	bool has_ptx = module->ptx;
+	fputs(has_ptx ? module->ptx : "", stdout);
 	gw_sliced_free(module);
+	if (!has_ptx)
+		return gw_complain(call->command, GW_EXIT_FAILED,
+				   "%s is machine code, which is not rewritten",
+				   files->items->name);
 	struct gw_output output = gw_command_output(call);
 	return gw_command_finish(call, &output, GW_EXIT_OK);
 }

@@ -17,8 +17,8 @@ struct kernel_row {
 	const char *name, *shown, *file, *class;
 	struct gw_words techniques;
 	struct reason reason, withheld[GW_TECHNIQUES];
-	uint32_t loops, safepoints, threads;
-	int64_t context, block_bytes, thread_bytes;
+	uint32_t loops, safepoints;
+	int64_t threads, context, block_bytes, thread_bytes;
 	bool estimated;
 	int64_t blocks_after;
 	struct cost original, entries[GW_ENTRIES];
@@ -218,7 +218,7 @@ static struct kernel_row describe(struct gw_inspect_report *report, const char *
 				  .class = gw_class_name(sliced->class),
 				  .loops = sliced->loops,
 				  .safepoints = sliced->safepoints,
-				  .threads = kernel->threads,
+				  .threads = kernel->threads ? kernel->threads : GW_ABSENT,
 				  .estimated = survey->estimated };
 	if (sliced->can[GW_SWITCH]) {
 		row.block_bytes = (int64_t)sliced->block_bytes + report->options->shared;

@@ -3,14 +3,11 @@
 #include <string.h>
 
 #include "client/cli/ask.h"
-#include "client/harness/arguments.h"
+#include "client/cli/launch.h"
 #include "policy/base/units.h"
 
 enum {
-	GRID,
-	BLOCK,
-	SHARED,
-	PRIORITY,
+	PRIORITY = GW_LAUNCH_OPTION_COUNT,
 	DEADLINE,
 	MAX_WAIT,
 	EXCLUSIVE,
@@ -20,9 +17,7 @@ enum {
 };
 
 static const struct gw_option options[] = {
-	[GRID] = { "grid", "X[,Y[,Z]]", "blocks (required)" },
-	[BLOCK] = { "block", "X[,Y[,Z]]", "threads in a block (required)" },
-	[SHARED] = { "shared", "BYTES", "dynamic shared memory" },
+	GW_LAUNCH_OPTIONS,
 	[PRIORITY] = { "priority", "P", "0 to 99, higher first (default 50)" },
 	[DEADLINE] = { "deadline", "D", "from submission, such as 20ms; it covers the copies too" },
 	[MAX_WAIT] = { "max-wait", "D", "how long to wait for room (default: half the slack)" },
@@ -34,11 +29,7 @@ static const struct gw_option options[] = {
 };
 
 struct launch {
-	const char *file, *kernel;
-	struct gw_dim3 grid, block;
-	int64_t shared;
-	struct gw_argument *arguments;
-	size_t count;
+	struct gw_launch_line line;
 	char name[GW_MAX_TASK_NAME + 1];
 	struct gw_task_options task;
 	struct gw_submit_options submit;
@@ -82,15 +73,6 @@ static int parse_option(int which, const char *text, struct launch *launch, stru
 {
 	int64_t priority;
 	switch (which) {
-	case GRID:
-	case BLOCK:
-		return gw_parse_dim3(text, which == GRID ? &launch->grid : &launch->block, error);
-	case SHARED:
-		if (gw_parse_bytes(text, &launch->shared, error) < 0)
-			return -EINVAL;
-		return launch->shared > UINT32_MAX
-			       ? gw_fail(error, -EINVAL, "'%s' is too large", text)
-			       : 0;
 	case PRIORITY:
 		if (gw_parse_integer(text, 0, GW_MAX_PRIORITY, &priority, error) < 0)
 			return -EINVAL;
@@ -120,12 +102,10 @@ static int parse_option(int which, const char *text, struct launch *launch, stru
 
 static int parse(const struct gw_invocation *call, struct launch *launch, struct gw_error *error)
 {
-	if (call->operand_count < 2 || !call->options[GRID] || !call->options[BLOCK])
-		return gw_fail(error, -EINVAL,
-			       "a launch needs FILE.ptx, KERNEL, --grid and --block");
-	launch->file = call->operands[0];
-	launch->kernel = call->operands[1];
-	snprintf(launch->name, sizeof(launch->name), "%s", launch->kernel);
+	int result = gw_launch_line_parse(gw_launch_words(call), &launch->line, error);
+	if (result)
+		return result;
+	snprintf(launch->name, sizeof(launch->name), "%s", launch->line.kernel);
 	launch->task = (struct gw_task_options){ .size = sizeof(launch->task),
 						 .name = launch->name,
 						 .priority = 50 };
@@ -135,12 +115,7 @@ static int parse(const struct gw_invocation *call, struct launch *launch, struct
 			gw_error_prefix(error, "--%s", options[i].name);
 			return -EINVAL;
 		}
-	launch->arguments = calloc((size_t)call->operand_count, sizeof(*launch->arguments));
-	int result = launch->arguments ? 0 : gw_fail_memory(error);
-	for (int i = 2; i < call->operand_count && !result; i++)
-		result = gw_argument_parse(call->operands[i], &launch->arguments[launch->count++],
-					   error);
-	return result;
+	return 0;
 }
 
 /* The files lie end to end in one shared buffer, as each shared buffer costs an empty GPU. */
@@ -150,20 +125,29 @@ struct transfer {
 	void **values;
 };
 
-static int make_buffers(gw_client *client, const struct launch *launch, struct transfer *transfer)
+static int make_buffer(gw_client *client, gw_module *module, struct gw_argument *argument,
+		       gw_buffer **buffer)
+{
+	int result = 0;
+	if (argument->variable &&
+	    !(result = gw_module_variable(module, argument->variable, buffer)))
+		return gw_argument_fit(argument, gw_buffer_size(*buffer), gw_thread_error());
+	if (result || !argument->path)
+		return result;
+	result = gw_buffer_create(client, GW_BUFFER_DEVICE, GW_MAX(argument->bytes, 1), buffer);
+	if (!result)
+		*(uint64_t *)argument->value = gw_buffer_address(*buffer);
+	return result;
+}
+
+static int make_buffers(gw_client *client, gw_module *module, const struct gw_launch_line *line,
+			struct transfer *transfer)
 {
 	size_t total = 0;
 	int result = 0;
-	for (size_t i = 0; i < launch->count && !result; i++) {
-		const struct gw_argument *argument = &launch->arguments[i];
-		transfer->values[i] = argument->value;
-		if (!argument->path)
-			continue;
-		result = gw_buffer_create(client, GW_BUFFER_DEVICE, GW_MAX(argument->bytes, 1),
-					  &transfer->buffers[i]);
-		if (!result)
-			*(uint64_t *)argument->value = gw_buffer_address(transfer->buffers[i]);
-		total += argument->bytes;
+	for (size_t i = 0; i < line->count && !result; total += line->arguments[i++].bytes) {
+		transfer->values[i] = line->arguments[i].value;
+		result = make_buffer(client, module, &line->arguments[i], &transfer->buffers[i]);
 	}
 	return result ? result
 		      : gw_buffer_create(client, GW_BUFFER_SHARED, GW_MAX(total, 1),
@@ -176,15 +160,15 @@ enum phase {
 	STORE
 };
 
-static int move_files(const struct launch *launch, const struct transfer *transfer, gw_task *task,
-		      enum phase phase)
+static int move_files(const struct gw_launch_line *line, const struct transfer *transfer,
+		      gw_task *task, enum phase phase)
 {
 	char *staged = gw_buffer_data(transfer->staging);
 	size_t offset = 0;
 	int result = 0;
-	for (size_t i = 0; i < launch->count && !result; offset += launch->arguments[i++].bytes) {
-		const struct gw_argument *file = &launch->arguments[i];
-		if (!(phase == UPLOAD ? file->reads_file : file->writes_file))
+	for (size_t i = 0; i < line->count && !result; offset += line->arguments[i++].bytes) {
+		const struct gw_argument *file = &line->arguments[i];
+		if (!(phase == UPLOAD ? gw_argument_sets(file) : file->writes_file))
 			continue;
 		if (phase == STORE)
 			result = gw_argument_store(file, staged + offset, gw_thread_error());
@@ -198,37 +182,38 @@ static int move_files(const struct launch *launch, const struct transfer *transf
 	return result;
 }
 
-static int load(gw_client *client, const struct launch *launch, gw_module **module,
+static int load(gw_client *client, const struct gw_launch_line *line, gw_module **module,
 		struct report *report)
 {
 	static const char *const classes[] = { "sliced", "guarded", "opaque" };
 	struct gw_kernel_info kernel = { .size = sizeof(kernel) };
-	int result = gw_module_load_file(client, launch->file, module);
-	if (result || (result = gw_kernel_describe(*module, launch->kernel, &kernel)))
+	int result = gw_module_load_files(client, line->paths, line->path_count, module);
+	if (result || (result = gw_kernel_describe(*module, line->kernel, &kernel)))
 		return result;
 	report->class = classes[kernel.kernel_class];
 	snprintf(report->why_not_sliced, sizeof(report->why_not_sliced), "%s", kernel.reason);
-	return gw_arguments_match(launch->arguments, launch->count, &kernel, gw_thread_error());
+	return gw_arguments_match(line->arguments, line->param_count, &kernel, gw_thread_error());
 }
 
 static int execute(gw_client *client, const struct launch *launch, struct transfer *transfer,
 		   struct report *report, struct gw_outcome *outcome)
 {
+	const struct gw_launch_line *line = &launch->line;
 	gw_module *module;
 	gw_task *task;
 	gw_job *job;
 	int result;
-	if ((result = load(client, launch, &module, report)) ||
+	if ((result = load(client, line, &module, report)) ||
 	    (result = gw_task_create(client, &launch->task, &task)) ||
-	    (result = make_buffers(client, launch, transfer)) ||
-	    (result = move_files(launch, transfer, task, UPLOAD)) ||
-	    (result = gw_task_add_launch(task, module, launch->kernel, launch->grid, launch->block,
-					 (uint32_t)launch->shared, transfer->values)) ||
-	    (result = move_files(launch, transfer, task, DOWNLOAD)) ||
+	    (result = make_buffers(client, module, line, transfer)) ||
+	    (result = move_files(line, transfer, task, UPLOAD)) ||
+	    (result = gw_task_add_launch(task, module, line->kernel, line->grid, line->block,
+					 line->shared, transfer->values)) ||
+	    (result = move_files(line, transfer, task, DOWNLOAD)) ||
 	    (result = gw_submit(task, &launch->submit, &job)) ||
 	    (result = gw_wait(job, GW_FOREVER, outcome)))
 		return result;
-	return outcome->result <= GW_LATE ? move_files(launch, transfer, task, STORE) : 0;
+	return outcome->result <= GW_LATE ? move_files(line, transfer, task, STORE) : 0;
 }
 
 static enum gw_exit print(const struct gw_invocation *call, struct report *report,
@@ -255,21 +240,20 @@ static enum gw_exit print(const struct gw_invocation *call, struct report *repor
 				 outcome->result == GW_DONE ? GW_EXIT_OK : GW_EXIT_FAILED);
 }
 
-static enum gw_exit submit(const struct gw_invocation *call, const struct launch *launch)
+static enum gw_exit submit(const struct gw_invocation *call, struct launch *launch)
 {
 	struct gw_error error;
-	for (size_t i = 0; i < launch->count; i++)
-		if (gw_argument_check(&launch->arguments[i], &error) < 0)
-			return gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
+	if (gw_launch_line_check(&launch->line, &error) < 0)
+		return gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
 	gw_client *client;
 	enum gw_exit exit = gw_reach_daemon(call, call->options[SOCKET], &client);
 	if (exit != GW_EXIT_OK)
 		return exit;
 
-	struct transfer transfer = { .buffers =
-					     calloc(launch->count + 1, sizeof(*transfer.buffers)),
-				     .values =
-					     calloc(launch->count + 1, sizeof(*transfer.values)) };
+	struct transfer transfer = {
+		.buffers = calloc(launch->line.count + 1, sizeof(*transfer.buffers)),
+		.values = calloc(launch->line.count + 1, sizeof(*transfer.values))
+	};
 	struct report report = { .device = gw_device_name(client) };
 	struct gw_outcome outcome = { .size = sizeof(outcome) };
 	int result = transfer.buffers && transfer.values
@@ -289,23 +273,16 @@ static enum gw_exit run(const struct gw_invocation *call)
 	enum gw_exit exit = parse(call, &launch, &error) == 0
 				    ? submit(call, &launch)
 				    : gw_complain(call->command, GW_EXIT_USAGE, "%s", error.text);
-	for (size_t i = 0; i < launch.count; i++)
-		gw_argument_free(&launch.arguments[i]);
-	free(launch.arguments);
+	gw_launch_line_free(&launch.line);
 	return exit;
 }
 
 const struct gw_command gw_run_command = {
 	.name = "run",
 	.summary = "run one kernel through the daemon",
-	.operands = "FILE.ptx KERNEL [ARG]...",
-	.description = "Runs a kernel as one job, and shows its outcome and its evicted blocks.\n"
-		       "Each ARG is one of:\n"
-		       "  i32:V u32:V i64:V u64:V f32:V f64:V  a number\n"
-		       "  bytes:HEX                            a struct, or a small integer, byte "
-		       "by byte\n"
-		       "  in:FILE inout:FILE                   a buffer that starts as the file\n"
-		       "  out:FILE:BYTES                       a buffer that starts zeroed\n"
+	.operands = GW_LAUNCH_OPERANDS,
+	.description = "Runs a kernel as one job, and shows its outcome and its evicted "
+		       "blocks.\n" GW_LAUNCH_HELP
 		       "A late job still writes its files, but the exit status is 1.\n",
 	.options = options,
 	.run = run,

@@ -74,11 +74,15 @@ static bool parse_hex(const char *text, unsigned char *value)
 
 static int parse_buffer(const char *text, struct gw_argument *argument, struct gw_error *error)
 {
-	const char *end = argument->reads_file ? strchr(text, '\0') : strrchr(text, ':');
+	const char *end = strrchr(text, ':');
 	int64_t bytes = 0;
+	bool sized = !argument->reads_file &&
+		     (!argument->variable || (end && gw_parse_bytes(end + 1, &bytes, error) == 0));
+	if (!sized)
+		end = strchr(text, '\0');
 	if (!end || end == text)
 		return gw_fail(error, -EINVAL, "write in:FILE, inout:FILE or out:FILE:BYTES");
-	if (!argument->reads_file && gw_parse_bytes(end + 1, &bytes, error) < 0)
+	if (sized && gw_parse_bytes(end + 1, &bytes, error) < 0)
 		return -EINVAL;
 	argument->bytes = (size_t)bytes;
 	argument->path = strndup(text, (size_t)(end - text));
@@ -116,6 +120,7 @@ static int parse_as(const struct form *form, const char *text, struct gw_argumen
 		return gw_fail_memory(error);
 	if (!form->expected)
 		return parse_buffer(text, argument, error);
+	argument->bytes = argument->variable ? argument->size : 0;
 	bool valid = form->type == 'b'	 ? parse_hex(text, argument->value)
 		     : form->type == 'f' ? parse_float(text, form->size, argument->value)
 					 : parse_integer(text, form->prefix[0] == 'i', form->size,
@@ -123,18 +128,29 @@ static int parse_as(const struct form *form, const char *text, struct gw_argumen
 	return valid ? 0 : gw_fail(error, -EINVAL, "'%.100s' is not %s", text, form->expected);
 }
 
+static const struct form *find_form(const char *text)
+{
+	for (size_t i = 0; i < GW_COUNT(forms); i++)
+		if (strncasecmp(text, forms[i].prefix, strlen(forms[i].prefix)) == 0)
+			return &forms[i];
+	return NULL;
+}
+
 int gw_argument_parse(const char *text, struct gw_argument *argument, struct gw_error *error)
 {
-	const struct form *form = forms;
-	while (form < forms + GW_COUNT(forms) &&
-	       strncasecmp(text, form->prefix, strlen(form->prefix)) != 0)
-		form++;
+	const char *equals = find_form(text) ? NULL : strchr(text, '='), *value = text;
 	*argument = (struct gw_argument){ .text = text };
-	int result = form < forms + GW_COUNT(forms)
-			     ? parse_as(form, text + strlen(form->prefix), argument, error)
-			     : gw_fail(error, -EINVAL,
-				       "start it with i32:, u32:, i64:, u64:, f32:, f64:, bytes:, "
-				       "in:, inout: or out:");
+	if (equals && equals > text) {
+		value = equals + 1;
+		if (!(argument->variable = strndup(text, (size_t)(equals - text))))
+			return gw_fail_memory(error);
+	}
+	const struct form *form = find_form(value);
+	int result = form ? parse_as(form, value + strlen(form->prefix), argument, error)
+			  : gw_fail(error, -EINVAL,
+				    "start %s with i32:, u32:, i64:, u64:, f32:, f64:, bytes:, "
+				    "in:, inout: or out:",
+				    argument->variable ? "its value" : "it");
 	if (result)
 		gw_error_prefix(error, "argument '%.100s'", text);
 	return result;
@@ -171,8 +187,28 @@ int gw_argument_check(struct gw_argument *argument, struct gw_error *error)
 	return result || !argument->writes_file ? result : check_writable(argument->path, error);
 }
 
+int gw_argument_fit(struct gw_argument *argument, size_t bytes, struct gw_error *error)
+{
+	if (!argument->bytes && !gw_argument_sets(argument))
+		argument->bytes = bytes;
+	if (argument->bytes > bytes)
+		return gw_fail(error, -ERANGE,
+			       "argument '%.100s' has %zu bytes, but the variable only %zu",
+			       argument->text, argument->bytes, bytes);
+	return 0;
+}
+
+bool gw_argument_sets(const struct gw_argument *argument)
+{
+	return argument->reads_file || (argument->variable && !argument->path);
+}
+
 int gw_argument_load(const struct gw_argument *argument, void *contents, struct gw_error *error)
 {
+	if (!argument->path) {
+		memcpy(contents, argument->value, argument->bytes);
+		return 0;
+	}
 	FILE *file = fopen(argument->path, "rbe");
 	if (!file)
 		return gw_fail_errno(error, "cannot read %s", argument->path);
@@ -196,6 +232,7 @@ void gw_argument_free(struct gw_argument *argument)
 {
 	free(argument->value);
 	free(argument->path);
+	free(argument->variable);
 }
 
 static const char *describe(const struct gw_param *param)

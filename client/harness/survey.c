@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/ptx/print.h"
+#include "kernels/runtime/files.h"
 #include "kernels/runtime/program.h"
 
 enum {
@@ -87,8 +88,7 @@ static void fill(const struct sides *sides, const struct gw_survey_options *opti
 		const struct gw_ptx_function *function = sides->original->functions[i];
 		if (!function->is_entry || !function->is_defined)
 			continue;
-		struct gw_surveyed_kernel *kernel = &survey->kernels[next];
-		kernel->sliced = &survey->module->kernels[next++];
+		struct gw_surveyed_kernel *kernel = &survey->kernels[next++];
 		kernel->line = function->line;
 		kernel->threads = choose_threads(function, options->threads);
 		kernel->original =
@@ -132,15 +132,20 @@ int gw_survey(const struct gw_ptx_text *files, uint32_t count,
 	if (count == 1)
 		sides.ptx = files->text + gw_ptx_mark_bytes(files->text, files->length);
 	*survey = (struct gw_survey){ 0 };
-	int result = gw_slice(files, count, &how, &survey->module, error);
-	if (result || (result = gw_ptx_link(files, count, &sides.original, error)))
+	int result = gw_slice_files(files, count, &how, &survey->module, error);
+	if (result)
 		return result;
-	survey->kernels = gw_pool_new(&survey->module->pool, struct gw_surveyed_kernel,
-				      survey->module->kernel_count);
+	const struct gw_sliced_module *module = survey->module;
+	survey->kernels =
+		gw_pool_new(&survey->module->pool, struct gw_surveyed_kernel, module->kernel_count);
 	if (!survey->kernels)
-		result = gw_fail_memory(error);
-	else if (survey->module->kernel_count)
-		result = measure(&sides, options, survey, error);
+		return gw_fail_memory(error);
+	for (uint32_t i = 0; i < module->kernel_count; i++)
+		survey->kernels[i].sliced = &module->kernels[i];
+	if (!module->kernel_count || gw_files_are_image(files, count, error))
+		return 0;
+	if (!(result = gw_ptx_link(files, count, &sides.original, error)))
+		result = gw_blame_file(files, measure(&sides, options, survey, error), error);
 	if (!result)
 		fill(&sides, options, survey);
 	forget_footprints(&sides);

@@ -20,7 +20,7 @@ struct gw_entry_cost {
 
 struct gw_surveyed_kernel {
 	const struct gw_sliced_kernel *sliced;
-	uint32_t line, threads;
+	uint32_t line, threads; /* 0, and no costs, in a cubin or fatbin */
 	struct gw_entry_cost original, entries[GW_ENTRIES];
 };
 

@@ -51,6 +51,16 @@ static int compile_untouched(struct gw_program *program, const struct gw_ptx_tex
 	return result;
 }
 
+static int compile_opaque(struct gw_program *program, const struct gw_ptx_text *files, size_t count,
+			  const char *why, struct gw_error *error)
+{
+	int result = slice(program, files, count, why, error);
+	if (result)
+		return result;
+	return count == 1 ? compile_untouched(program, files, error)
+			  : compile_text(program, program->sliced->ptx, error);
+}
+
 static int compile_ptx(struct gw_program *program, const struct gw_ptx_text *files, size_t count,
 		       struct gw_error *error)
 {
@@ -60,10 +70,7 @@ static int compile_ptx(struct gw_program *program, const struct gw_ptx_text *fil
 		return result;
 	/* Most likely the fault is the client's, and then its own code fails as well. */
 	gw_error_prefix(&ours, "the driver refused the rewrite of its module");
-	if ((result = slice(program, files, count, ours.text, error)))
-		return result;
-	return count == 1 ? compile_untouched(program, files, error)
-			  : compile_text(program, program->sliced->ptx, error);
+	return compile_opaque(program, files, count, ours.text, error);
 }
 
 /*
@@ -101,19 +108,33 @@ static int compile(struct gw_program *program, const struct gw_ptx_text *files, 
 	return gw_blame_file(files, result, error);
 }
 
-int gw_program_compile(struct gw_device *device, const struct gw_gpu *gpu,
-		       const struct gw_ptx_text *files, size_t count, struct gw_program **program,
-		       struct gw_error *error)
+static int make(struct gw_device *device, const struct gw_gpu *gpu, const struct gw_ptx_text *files,
+		size_t count, bool untouched, struct gw_program **program, struct gw_error *error)
 {
 	struct gw_program *made = calloc(1, sizeof(*made));
 	if (!made)
 		return gw_fail_memory(error);
 	made->device = device;
 	made->gpu = gpu;
-	int result = compile(made, files, count, error);
+	int result = untouched ? compile_opaque(made, files, count, "it was left untouched", error)
+			       : compile(made, files, count, error);
 	if (result)
 		gw_program_free(made);
 	else
 		*program = made;
 	return result;
+}
+
+int gw_program_compile(struct gw_device *device, const struct gw_gpu *gpu,
+		       const struct gw_ptx_text *files, size_t count, struct gw_program **program,
+		       struct gw_error *error)
+{
+	return make(device, gpu, files, count, false, program, error);
+}
+
+int gw_program_compile_untouched(struct gw_device *device, const struct gw_gpu *gpu,
+				 const struct gw_ptx_text *files, size_t count,
+				 struct gw_program **program, struct gw_error *error)
+{
+	return make(device, gpu, files, count, true, program, error);
 }

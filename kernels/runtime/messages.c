@@ -20,6 +20,16 @@ struct gw_error gw_describe_line(const struct gw_sliced_module *module, uint32_t
 	return place;
 }
 
+struct gw_error gw_describe_reason(const struct gw_sliced_module *module,
+				   const struct gw_sliced_kernel *kernel)
+{
+	struct gw_error reason;
+	gw_error_set(&reason, "%s", kernel->reason ? kernel->reason : "");
+	if (kernel->reason && kernel->reason_line)
+		gw_error_prefix(&reason, "%s", gw_describe_line(module, kernel->reason_line).text);
+	return reason;
+}
+
 /* The note at the end of that line of the text, or 0 if it is a line of ours. */
 static unsigned long noted_line(const char *text, unsigned long line)
 {

@@ -73,6 +73,7 @@ int gw_open_device(struct gw_device_request request, struct gw_opened_device *op
 					  error);
 	if (result)
 		return result;
-	return gw_softgpu_open(&opened->gpu, (struct gw_softgpu_options){ 0 }, &opened->device,
-			       error);
+	return gw_softgpu_open(&opened->gpu,
+			       (struct gw_softgpu_options){ .stepped = request.step_soft },
+			       &opened->device, error);
 }

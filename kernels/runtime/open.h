@@ -7,6 +7,7 @@
 
 struct gw_device_request {
 	bool try_cuda, try_soft; /* in that order */
+	bool step_soft;		 /* softgpu is to be a stepped one */
 	const char *profile;	 /* NULL or "" to choose it from the device */
 	int (*load_profile)(const char *name, struct gw_gpu *gpu, struct gw_error *error);
 };

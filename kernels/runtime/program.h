@@ -51,6 +51,11 @@ int gw_program_compile(struct gw_device *device, const struct gw_gpu *gpu,
 		       const struct gw_ptx_text *files, size_t count, struct gw_program **program,
 		       struct gw_error *error);
 
+/* The same for PTX that is to run as it is, with every kernel opaque. */
+int gw_program_compile_untouched(struct gw_device *device, const struct gw_gpu *gpu,
+				 const struct gw_ptx_text *files, size_t count,
+				 struct gw_program **program, struct gw_error *error);
+
 /* BLOCKS. */
 int gw_program_load(struct gw_program *program, struct gw_error *error);
 
@@ -74,7 +79,11 @@ void gw_demangle(const char *mangled, char *plain, size_t bytes);
 /* "line 12", and with the names of files and -lineinfo "a.ptx: line 12 (a.cu:3)". */
 struct gw_error gw_describe_line(const struct gw_sliced_module *module, uint32_t line);
 
-/* Does that to each line that a device's message gives of the text that the device has. */
+/* Why the kernel is not sliced, after its line; or "". */
+struct gw_error gw_describe_reason(const struct gw_sliced_module *module,
+				   const struct gw_sliced_kernel *kernel);
+
+/* Describes each line that a device's message gives of the text that the device has. */
 void gw_program_trace_lines(const struct gw_program *program, struct gw_error *message);
 
 #endif

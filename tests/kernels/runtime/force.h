@@ -1,31 +1,21 @@
-/* force.h: runs a launch while ordering its workers out at seeded random points. */
+/* force.h: the harness's forcer, on a device of its own, failing the test if it fails. */
 #ifndef GW_TESTS_FORCE_H
 #define GW_TESTS_FORCE_H
 
-#include "kernels/runtime/runtime.h"
-#include "policy/base/random.h"
+#include "client/harness/forcer.h"
 #include "tests/support/device.h"
 #include "tests/support/test.h"
-
-enum {
-	FORCE_LANES = 3
-};
 
 /* A stepped softgpu, so that a seed gives the same run each time; or the GPU, for gpu-check. */
 struct force {
 	struct gw_device *device;
 	struct gw_gpu gpu;
 	struct gw_cu_stream *stream; /* for the test's own copies */
-	struct gw_runtime *runtime;
-	struct gw_run *run;
 	struct gw_random random;
 
-	struct {
-		uint32_t workers; /* 0 when free */
-		bool left[GW_MAX_SMS * GW_MAX_BLOCKS_PER_SM];
-	} lanes[FORCE_LANES];
-	uint32_t live;
-	uint64_t evicted[GW_TECHNIQUES];
+	struct gw_forcer forcer;
+	struct gw_run *run; /* these two are the forcer's */
+	uint64_t *evicted;
 };
 
 /* Workers poll about every `poll_instructions`. */
@@ -42,9 +32,14 @@ void force_wave(struct force *force, uint32_t workers);
 void force_order_all(struct force *force, enum gw_order order);
 void force_wait(struct force *force); /* until every lane is free */
 
-void force_direct(struct force *force, const struct gw_launch *launch);
+/* Returns how many ticks it took. */
+uint64_t force_direct(struct force *force, const struct gw_launch *launch);
 
 /* The whole launch. GW_TECHNIQUES mixes all three, and raises orders that were already given. */
 void force_sliced(struct force *force, const struct gw_launch *launch, enum gw_technique technique);
+
+/* The same, with orders spread over a launch that takes `span` ticks unsliced. See forcer.h. */
+void force_harass(struct force *force, const struct gw_launch *launch, uint64_t span,
+		  uint64_t preempted[GW_TECHNIQUES]);
 
 #endif
