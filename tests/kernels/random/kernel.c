@@ -2,9 +2,6 @@
 #include "tests/kernels/random/writer.h"
 #include "tests/support/test.h"
 
-/* Those that softgpu does not run. */
-static const uint64_t left_out = GEN_BIT(GEN_VECTORS) | GEN_BIT(GEN_ASYNC) | GEN_BIT(GEN_MATRICES);
-
 static uint32_t eighths_for(enum gen_feature feature, uint32_t usual)
 {
 	switch (feature) {
@@ -48,7 +45,7 @@ static void choose_features(struct writer *w)
 	uint32_t usual = 1 + gen_below(w, 5);
 	for (enum gen_feature feature = 0; feature < GEN_FEATURE_COUNT; feature++)
 		if (gen_below(w, 8) < eighths_for(feature, usual))
-			w->enabled |= GEN_BIT(feature) & ~left_out;
+			w->enabled |= GEN_BIT(feature);
 	/* These can keep a kernel from being sliced at all, which would hide the rest. */
 	if (gen_one_in(w, 8))
 		w->enabled |= GEN_BIT(GEN_RETRIES + gen_below(w, 4));

@@ -27,8 +27,8 @@ static const uint64_t may_be_withheld =
 	GEN_BIT(GEN_ACTIVE_MASK) | GEN_BIT(GEN_FULL_SHARED) | GEN_BIT(GEN_FULL_PARAMS) |
 	GEN_BIT(GEN_ODD_BARRIERS) | GEN_BIT(GEN_REDUCTIONS) | GEN_BIT(GEN_TEAMS) |
 	GEN_BIT(GEN_GROUPS) | GEN_BIT(GEN_CALLED_GRID) | GEN_BIT(GEN_CALLED_SYNC) |
-	GEN_BIT(GEN_CALLED_SHARED) | GEN_BIT(GEN_CALLED_EXITS) | GEN_BIT(GEN_CARRY);
-static const uint64_t left_out = GEN_BIT(GEN_VECTORS) | GEN_BIT(GEN_ASYNC) | GEN_BIT(GEN_MATRICES);
+	GEN_BIT(GEN_CALLED_SHARED) | GEN_BIT(GEN_CALLED_EXITS) | GEN_BIT(GEN_CARRY) |
+	GEN_BIT(GEN_VECTORS) | GEN_BIT(GEN_ASYNC) | GEN_BIT(GEN_MATRICES);
 
 struct seeds {
 	uint64_t first, count;
@@ -114,10 +114,9 @@ static void assert_exercised(const struct tally *all, const struct tally *by_fea
 		if (all->evicted[i] < all->kernels / 4)
 			fail_msg("too few blocks left by %s", gw_technique_name(i));
 	for (enum gen_feature i = 0; i < GEN_FEATURE_COUNT; i++) {
-		if (!by_feature[i].kernels && !(left_out & GEN_BIT(i)))
+		if (!by_feature[i].kernels)
 			fail_msg("no kernel had %s", feature_names[i]);
-		if (!by_feature[i].evicted[GW_SWITCH] &&
-		    !((may_be_withheld | left_out) & GEN_BIT(i)))
+		if (!by_feature[i].evicted[GW_SWITCH] && !(may_be_withheld & GEN_BIT(i)))
 			fail_msg("no kernel with %s was switched", feature_names[i]);
 	}
 }

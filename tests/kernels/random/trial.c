@@ -12,6 +12,7 @@
 
 enum {
 	MOST_CPU_SECONDS = 20,
+	QUIET_CPU_SECONDS = 2, /* shrinking a kernel that hangs takes many trials */
 	ROUNDS_OF_SWITCHES = 24
 };
 
@@ -178,7 +179,8 @@ static void die_on_failure(bool quiet)
 		signal(signals[i], SIG_DFL);
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	setrlimit(RLIMIT_CPU, &(struct rlimit){ MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1 });
+	rlim_t seconds = quiet ? QUIET_CPU_SECONDS : MOST_CPU_SECONDS;
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds + 1 });
 	if (quiet) {
 		assert_non_null(freopen("/dev/null", "w", stdout));
 		assert_non_null(freopen("/dev/null", "w", stderr));
