@@ -1,52 +1,5 @@
-/* Tokens, and the parser's ways of taking them and of giving up. */
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
+/* Tokens, and the parser's ways of taking them. */
 #include "kernels/ptx/parser.h"
-
-void gw_parser_describe_line(const struct parser *p, uint32_t line, char *text, size_t bytes)
-{
-	const struct gw_ptx_lines *lines = &p->module->lines;
-	uint32_t index = lines->file_count - 1;
-	while (lines->files[index].line > line)
-		index--;
-	const struct gw_ptx_file_start *file = &lines->files[index];
-	line -= file->line - 1;
-	if (file->name)
-		snprintf(text, bytes, "%s: line %u", file->name, line);
-	else if (p->file_count > 1)
-		snprintf(text, bytes, "file %u: line %u", index + 1, line);
-	else
-		snprintf(text, bytes, "line %u", line);
-}
-
-noreturn void gw_parser_fail(struct parser *p, uint32_t line, const char *format, ...)
-{
-	char text[GW_ERROR_BYTES], where[GW_ERROR_BYTES];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	gw_parser_describe_line(p, line, where, sizeof(where));
-	p->result = gw_fail(p->error, -EINVAL, "%s: %s", where, text);
-	longjmp(p->escape, 1);
-}
-
-noreturn void gw_parser_unexpected(struct parser *p, const char *expected)
-{
-	if (p->token.kind == TOKEN_END)
-		gw_parser_fail(p, p->previous.line, "expected %s, but the text ends", expected);
-	gw_parser_fail(p, p->token.line, "expected %s before '%.*s'", expected, QUOTE(p->token));
-}
-
-void *gw_parser_need(struct parser *p, void *memory)
-{
-	if (memory)
-		return memory;
-	p->result = gw_fail_memory(p->error);
-	longjmp(p->escape, 1);
-}
 
 static char peek(const struct parser *p, size_t ahead)
 {
@@ -60,8 +13,12 @@ static bool is_digit(char c)
 
 static bool in_name(char c)
 {
-	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' ||
-	       c == '$';
+	static const bool table[256] = { ['a' ... 'z'] = true,
+					 ['A' ... 'Z'] = true,
+					 ['0' ... '9'] = true,
+					 ['_'] = true,
+					 ['$'] = true };
+	return table[(unsigned char)c];
 }
 
 /* LF, or a CR that is not the first half of CRLF. */
@@ -72,8 +29,10 @@ static bool at_newline(const struct parser *p)
 
 static void skip_to_newline(struct parser *p)
 {
-	while (p->next < p->end && !at_newline(p))
-		p->next++;
+	const char *at = p->next;
+	while (at < p->end && *at != '\n' && *at != '\r')
+		at++;
+	p->next = at;
 }
 
 static void skip_block_comment(struct parser *p)
@@ -85,17 +44,34 @@ static void skip_block_comment(struct parser *p)
 		p->line += at_newline(p);
 }
 
+/* Like ptxas, takes the markers that cpp leaves, # 12 "a.ptx" and #line, and no other directive. */
+static void skip_line_marker(struct parser *p)
+{
+	do
+		p->next++;
+	while (peek(p, 0) == ' ' || peek(p, 0) == '\t');
+	if (!is_digit(peek(p, 0)) && (p->end - p->next < 4 || memcmp(p->next, "line", 4) != 0))
+		gw_parser_fail(p, p->line,
+			       "this is a line for the C preprocessor, not PTX; "
+			       "compile CUDA with nvcc -ptx, or put PTX through cpp");
+	skip_to_newline(p);
+}
+
 static void skip_space(struct parser *p)
 {
 	for (;;) {
 		char c = peek(p, 0);
-		if (c == ' ' || (c >= '\t' && c <= '\r')) {
+		if (c == ' ' || c == '\t') {
+			p->next++;
+		} else if (c >= '\n' && c <= '\r') {
 			p->line += at_newline(p);
 			p->next++;
 		} else if (c == '/' && peek(p, 1) == '/') {
 			skip_to_newline(p);
 		} else if (c == '/' && peek(p, 1) == '*') {
 			skip_block_comment(p);
+		} else if (c == '#') {
+			skip_line_marker(p);
 		} else {
 			return;
 		}
@@ -104,18 +80,36 @@ static void skip_space(struct parser *p)
 
 static void scan_name(struct parser *p)
 {
-	for (p->next++; in_name(peek(p, 0));)
+	const char *at = p->next + 1;
+	while (at < p->end && in_name(*at))
+		at++;
+	p->next = at;
+}
+
+static void scan_dotted(struct parser *p)
+{
+	for (scan_name(p); peek(p, 0) == ':' && peek(p, 1) == ':'; scan_name(p))
 		p->next++;
 }
 
 static void scan_number(struct parser *p)
 {
-	bool decimal = !(peek(p, 0) == '0' && peek(p, 1) && strchr("xXfFdD", peek(p, 1)));
+	char prefix = peek(p, 0) == '0' ? (char)(peek(p, 1) | 0x20) : '\0';
+	bool decimal = prefix != 'x' && prefix != 'f' && prefix != 'd';
 	for (char c; (c = peek(p, 0)); p->next++) {
 		bool sign = (c == '+' || c == '-') && decimal && (p->next[-1] | 0x20) == 'e';
 		if (!in_name(c) && c != '.' && !sign)
 			return;
 	}
+}
+
+/* .5 and .5e3 are numbers, but .2d and .16x64b are modifiers. */
+static bool at_fraction(const struct parser *p)
+{
+	size_t length = 1;
+	while (is_digit(peek(p, length)))
+		length++;
+	return length > 1 && (!in_name(peek(p, length)) || (peek(p, length) | 0x20) == 'e');
 }
 
 static void scan_string(struct parser *p)
@@ -126,22 +120,28 @@ static void scan_string(struct parser *p)
 	p->next++;
 }
 
+static bool is_operator(char first, char second)
+{
+	if (second == '=')
+		return first == '<' || first == '>' || first == '=' || first == '!';
+	return first == second && (first == '<' || first == '>' || first == '&' || first == '|');
+}
+
 static enum token_kind scan(struct parser *p)
 {
 	char c = peek(p, 0);
 	if (p->next == p->end)
 		return TOKEN_END;
-	if (is_digit(c)) {
+	if (is_digit(c) || (c == '.' && at_fraction(p))) {
 		scan_number(p);
 		return TOKEN_NUMBER;
 	}
-	if (in_name(c) || c == '%') {
+	if (in_name(c) || (c == '%' && in_name(peek(p, 1)))) {
 		scan_name(p);
 		return TOKEN_NAME;
 	}
 	if (c == '.' && in_name(peek(p, 1))) {
-		for (scan_name(p); peek(p, 0) == ':' && peek(p, 1) == ':'; scan_name(p))
-			p->next++;
+		scan_dotted(p);
 		return TOKEN_DOTTED;
 	}
 	if (c == '"') {
@@ -151,58 +151,72 @@ static enum token_kind scan(struct parser *p)
 	if (c <= ' ' || c > '~')
 		gw_parser_fail(p, p->line, "byte 0x%02x is not PTX, which is ASCII text",
 			       (unsigned char)c);
-	p->next++;
+	p->next += 1 + is_operator(c, peek(p, 1));
 	return TOKEN_MARK;
 }
 
-struct token gw_parser_advance(struct parser *p)
+static struct token next_token(struct parser *p)
+{
+	skip_space(p);
+	const char *start = p->next;
+	enum token_kind kind = scan(p);
+	return (struct token){ start, (uint32_t)(p->next - start), p->line, kind };
+}
+
+void gw_parser_advance(struct parser *p)
 {
 	p->previous = p->token;
-	skip_space(p);
-	p->token = (struct token){ .text = p->next, .line = p->line };
-	p->token.kind = scan(p);
-	p->token.length = (uint32_t)(p->next - p->token.text);
-	return p->previous;
+	p->token = next_token(p);
 }
 
-bool gw_parser_at(const struct parser *p, const char *text)
+static void go_past(struct parser *p, struct token token)
 {
-	return p->token.length == strlen(text) && memcmp(p->token.text, text, p->token.length) == 0;
+	p->next = token.text + token.length;
+	p->line = token.line;
 }
 
-bool gw_parser_accept(struct parser *p, const char *text)
+struct token gw_parser_peek(struct parser *p)
 {
-	if (!gw_parser_at(p, text))
-		return false;
-	gw_parser_advance(p);
-	return true;
-}
-
-void gw_parser_expect(struct parser *p, const char *text)
-{
-	if (gw_parser_accept(p, text))
-		return;
-	/* What is missing belongs after the previous token, which may be on an earlier line. */
-	if (p->token.kind == TOKEN_END)
-		gw_parser_fail(p, p->previous.line, "expected '%s', but the text ends", text);
-	gw_parser_fail(p, p->previous.line, "expected '%s' between '%.*s' and '%.*s'", text,
-		       QUOTE(p->previous), QUOTE(p->token));
+	struct token after = next_token(p);
+	go_past(p, p->token);
+	return after;
 }
 
 struct token gw_parser_take(struct parser *p, enum token_kind kind, const char *expected)
 {
 	if (p->token.kind != kind)
 		gw_parser_unexpected(p, expected);
-	return gw_parser_advance(p);
+	gw_parser_advance(p);
+	return p->previous;
 }
 
-const char *gw_parser_keep(struct parser *p, struct token token)
+void gw_parser_take_modifiers(struct parser *p)
+{
+	if (p->token.kind != TOKEN_DOTTED || p->token.text != p->previous.text + p->previous.length)
+		return;
+	while (peek(p, 0) == '.' && in_name(peek(p, 1)))
+		scan_dotted(p);
+	p->previous.length = (uint32_t)(p->next - p->previous.text);
+	p->token = next_token(p);
+}
+
+char *gw_parser_keep(struct parser *p, struct token token)
 {
 	return gw_parser_need(p, gw_pool_string(&p->module->pool, token.text, token.length));
 }
 
 const char *gw_parser_keep_since(struct parser *p, struct token first)
 {
-	first.length = (uint32_t)(p->previous.text + p->previous.length - first.text);
-	return gw_parser_keep(p, first);
+	const char *end = p->previous.text + p->previous.length;
+	char *text = GW_PARSER_NEW(p, &p->module->pool, char, (size_t)(end - first.text) + 1);
+	char *to = mempcpy(text, first.text, first.length);
+	for (go_past(p, first); p->next < end;) {
+		const char *gap = p->next;
+		struct token token = next_token(p);
+		if (token.text != gap)
+			*to++ = ' ';
+		to = mempcpy(to, token.text, token.length);
+	}
+	go_past(p, p->token);
+	return text;
 }

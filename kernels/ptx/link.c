@@ -1,7 +1,5 @@
 /* Makes one module of the functions and variables of several files, by nvlink's rules. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/ptx/parser.h"
 
@@ -74,7 +72,8 @@ static bool same_signature(const struct gw_ptx_function *a, const struct gw_ptx_
 static bool fits(const struct symbol *loser, const struct symbol *winner)
 {
 	uint64_t bytes = loser->variable->bytes, room = winner->variable->bytes;
-	return !bytes || bytes == room || (loser->strength == COMMON && bytes < room);
+	return !bytes || bytes == room || (winner->strength == DECLARED && !room) ||
+	       (loser->strength == COMMON && bytes < room);
 }
 
 static void merge(struct linker *linker, const struct symbol *loser, const struct symbol *winner)
@@ -102,11 +101,14 @@ static bool beats(const struct symbol *a, const struct symbol *b)
 {
 	if (a->strength != b->strength)
 		return a->strength > b->strength;
-	bool grows = a->strength == COMMON || a->strength == DECLARED;
-	return grows && a->variable && b->variable && a->variable->bytes > b->variable->bytes;
+	return a->strength == COMMON && a->variable && b->variable &&
+	       a->variable->bytes > b->variable->bytes;
 }
 
-/* Of the symbols with one name, the strongest keeps it; the first, if they are all local. */
+/*
+ * Of the symbols with one name, the strongest keeps it. If all are local none does, so that
+ * whoever asks for the name is not quietly given one file's.
+ */
 static void resolve(struct linker *linker, const struct symbol *symbols, size_t count)
 {
 	const struct symbol *winner = symbols;
@@ -114,10 +116,27 @@ static void resolve(struct linker *linker, const struct symbol *symbols, size_t 
 		if (beats(&symbols[i], winner))
 			winner = &symbols[i];
 	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++)
-		if (symbol != winner && symbol->strength == LOCAL)
+		if (count > 1 && symbol->strength == LOCAL)
 			*symbol->name = gw_parser_fresh_name(linker->p, *symbol->name);
 		else if (symbol != winner)
 			merge(linker, symbol, winner);
+}
+
+/* An alias's target cannot itself be replaced, so no chain is longer than two. */
+static void resolve_aliases(struct linker *linker)
+{
+	struct parser *p = linker->p;
+	for (uint32_t i = 0; i < p->alias_count; i++) {
+		struct alias alias = p->aliases[i];
+		enum strength target = strength(alias.target->linkage, true);
+		if (alias.name->is_defined || !alias.target->is_defined ||
+		    (target != LOCAL && target != STRONG) ||
+		    !same_signature(alias.name, alias.target))
+			gw_parser_fail(p, alias.line,
+				       ".alias needs a prototype, and then a function "
+				       "like it that this file defines and that is not .weak");
+		linker->functions[alias.name->id] = alias.target;
+	}
 }
 
 static void resolve_all(struct linker *linker)
@@ -125,12 +144,12 @@ static void resolve_all(struct linker *linker)
 	struct parser *p = linker->p;
 	const struct gw_ptx_module *module = p->module;
 	uint32_t count = 0;
-	struct symbol *symbols =
-		gw_parser_need(p, gw_pool_new(&p->scratch, struct symbol,
-					      module->function_count + module->variables.count));
+	struct symbol *symbols = GW_PARSER_NEW(p, &p->lasting.pool, struct symbol,
+					       module->function_count + module->variables.count);
 	for (uint32_t i = 0; i < module->function_count; i++, count++) {
 		struct gw_ptx_function *f = module->functions[i];
-		symbols[count] = (struct symbol){ &f->name, strength(f->linkage, f->is_defined),
+		bool is_defined = f->is_defined || linker->functions[i];
+		symbols[count] = (struct symbol){ &f->name, strength(f->linkage, is_defined),
 						  f->line, count, .function = f };
 	}
 	for (uint32_t i = 0; i < module->variables.count; i++, count++) {
@@ -146,35 +165,54 @@ static void resolve_all(struct linker *linker)
 	}
 }
 
-static void redirect(const struct linker *linker, struct gw_ptx_operand *operands, uint32_t count)
+static void redirect(const struct linker *linker, struct gw_ptx_operand *at, bool is_callee)
 {
-	for (uint32_t i = 0; i < count; i++) {
-		struct gw_ptx_operand *at = &operands[i];
-		if (at->kind == GW_PTX_FUNCTION && linker->functions[at->function->id])
-			at->function = linker->functions[at->function->id];
-		else if (at->kind == GW_PTX_VARIABLE && linker->variables[at->variable->id])
-			at->variable = linker->variables[at->variable->id];
-		else if (at->count)
-			redirect(linker, at->items, at->count);
+	for (uint32_t i = 0; i < at->count; i++)
+		redirect(linker, &at->items[i], false);
+	if (at->kind == GW_PTX_VARIABLE && linker->variables[at->variable->id])
+		at->variable = linker->variables[at->variable->id];
+	if (at->kind != GW_PTX_FUNCTION)
+		return;
+	while (linker->functions[at->function->id])
+		at->function = linker->functions[at->function->id];
+	at->function->address_taken |= !is_callee;
+}
+
+static void redirect_values(const struct linker *linker, const struct gw_ptx_variable *variable)
+{
+	for (uint32_t i = 0; i < variable->value_count; i++) {
+		struct gw_ptx_operand *value = &variable->values[i];
+		redirect(linker, value, false);
+		if (value->kind != GW_PTX_VARIABLE || value->variable->id < variable->id)
+			continue;
+		if (!value->variable->linkage)
+			gw_parser_fail(linker->p, variable->line, "'%s' is initialised with itself",
+				       variable->name);
+		value->variable->named_early = true;
 	}
 }
 
-static void redirect_values(const struct linker *linker, const struct gw_ptx_variables *list)
+static void redirect_body(const struct linker *linker, const struct gw_ptx_function *function)
 {
-	for (uint32_t i = 0; i < list->count; i++)
-		redirect(linker, list->items[i]->values, list->items[i]->value_count);
+	for (uint32_t i = 0; i < function->label_count; i++)
+		redirect(linker, &function->labels[i].callees, false);
+	for (uint32_t i = 0; i < function->length; i++) {
+		const struct gw_ptx_instruction *at = &function->body[i];
+		const struct gw_ptx_operand *callee =
+			at->op == GW_OP_CALL ? gw_ptx_callee(at) : NULL;
+		for (uint32_t k = 0; k < at->operand_count; k++)
+			redirect(linker, &at->operands[k], &at->operands[k] == callee);
+	}
 }
 
 static void redirect_all(const struct linker *linker, const struct gw_ptx_module *module)
 {
-	redirect_values(linker, &module->variables);
-	for (uint32_t i = 0; i < module->function_count; i++) {
-		const struct gw_ptx_function *function = module->functions[i];
-		redirect_values(linker, &function->variables);
-		for (uint32_t k = 0; k < function->length; k++)
-			redirect(linker, function->body[k].operands,
-				 function->body[k].operand_count);
-	}
+	for (uint32_t i = 0; i < module->variables.count; i++)
+		if (!linker->variables[module->variables.items[i]->id])
+			redirect_values(linker, module->variables.items[i]);
+	for (uint32_t i = 0; i < module->function_count; i++)
+		if (!linker->functions[i])
+			redirect_body(linker, module->functions[i]);
 }
 
 static void drop_replaced(const struct linker *linker, struct gw_ptx_module *module)
@@ -200,11 +238,11 @@ void gw_parser_link(struct parser *p)
 	struct gw_ptx_module *module = p->module;
 	struct linker linker = {
 		p,
-		gw_parser_need(p, gw_pool_new(&p->scratch, struct gw_ptx_function *,
-					      module->function_count)),
-		gw_parser_need(p, gw_pool_new(&p->scratch, struct gw_ptx_variable *,
-					      module->variable_ids)),
+		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_function *,
+			      module->function_count),
+		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_variable *, module->variable_ids),
 	};
+	resolve_aliases(&linker);
 	resolve_all(&linker);
 	redirect_all(&linker, module);
 	drop_replaced(&linker, module);

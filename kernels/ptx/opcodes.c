@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "policy/base/util.h"
+
 #define DESCRIBE(name, mnemonic, min, max, flags) [GW_OP_##name] = { mnemonic, min, max, flags },
 
 static const struct gw_ptx_op_info ops[GW_OP_COUNT] = {
@@ -32,6 +34,47 @@ static const char *const spaces[GW_PTX_SPACES] = {
 	[GW_PTX_GENERIC] = "",	    [GW_PTX_REG] = "reg",     [GW_PTX_GLOBAL] = "global",
 	[GW_PTX_SHARED] = "shared", [GW_PTX_LOCAL] = "local", [GW_PTX_CONST] = "const",
 	[GW_PTX_PARAM] = "param",
+};
+
+/* Without the digits of %envreg3, %clock64 and %pm0_64. */
+static const char *const specials[] = {
+	"%tid",
+	"%ntid",
+	"%ctaid",
+	"%nctaid",
+	"%laneid",
+	"%warpid",
+	"%nwarpid",
+	"%smid",
+	"%nsmid",
+	"%gridid",
+	"%clock",
+	"%clock_hi",
+	"%globaltimer",
+	"%globaltimer_lo",
+	"%globaltimer_hi",
+	"%lanemask_eq",
+	"%lanemask_le",
+	"%lanemask_lt",
+	"%lanemask_ge",
+	"%lanemask_gt",
+	"%envreg",
+	"%pm",
+	"%total_smem_size",
+	"%dynamic_smem_size",
+	"%aggr_smem_size",
+	"%clusterid",
+	"%nclusterid",
+	"%cluster_ctaid",
+	"%cluster_nctaid",
+	"%cluster_ctarank",
+	"%cluster_nctarank",
+	"%is_explicit_cluster",
+	"%current_graph_exec",
+	"%reserved_smem_offset_begin",
+	"%reserved_smem_offset_end",
+	"%reserved_smem_offset_cap",
+	"%reserved_smem_offset_",
 };
 
 struct word {
@@ -91,4 +134,18 @@ enum gw_ptx_space gw_ptx_find_space(const char *word, size_t length)
 		if (compare((struct word){ word, length }, spaces[space]) == 0)
 			return space;
 	return GW_PTX_GENERIC;
+}
+
+bool gw_ptx_is_special(const char *name, size_t length)
+{
+	if (length == 7 && strncmp(name, "%pm", 3) == 0 && strncmp(name + 4, "_64", 3) == 0)
+		length = 4;
+	while (length && name[length - 1] >= '0' && name[length - 1] <= '9')
+		length--;
+	/* Most names are %r1 and its like, which are shorter than any of these. */
+	for (size_t i = 0; length > 2 && i < GW_COUNT(specials); i++)
+		if (name[1] == specials[i][1] &&
+		    compare((struct word){ name, length }, specials[i]) == 0)
+			return true;
+	return false;
 }

@@ -2,6 +2,7 @@
 #ifndef GW_PTX_OPCODES_H
 #define GW_PTX_OPCODES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -153,7 +154,7 @@ enum {
 
 #define GW_PTX_ENUMERATE(name, ...) GW_OP_##name,
 enum gw_ptx_op {
-	GW_OP_UNKNOWN, /* parsed and printed like any other; only the device can judge it */
+	GW_OP_UNKNOWN, /* or a form of a known one that the analyses would misread */
 	GW_OP_LABEL,
 	GW_OP_PRAGMA, /* the spelling is the whole directive */
 	GW_PTX_OPS(GW_PTX_ENUMERATE) GW_OP_COUNT
@@ -218,5 +219,8 @@ const char *gw_ptx_space_name(enum gw_ptx_space space);
 enum gw_ptx_op gw_ptx_find_op(const char *word, size_t length);
 enum gw_ptx_type gw_ptx_find_type(const char *word, size_t length);
 enum gw_ptx_space gw_ptx_find_space(const char *word, size_t length);
+
+/* Whether the name is a special register's, such as "%tid". */
+bool gw_ptx_is_special(const char *name, size_t length);
 
 #endif

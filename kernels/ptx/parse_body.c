@@ -1,6 +1,4 @@
 /* The statements of a function. */
-#include <string.h>
-
 #include "kernels/ptx/parser.h"
 
 static void append(struct parser *p, struct gw_ptx_instruction instruction)
@@ -8,30 +6,35 @@ static void append(struct parser *p, struct gw_ptx_instruction instruction)
 	*GW_PARSER_APPEND(p, p->function->body, p->function->length) = instruction;
 }
 
-static void add_operand(struct parser *p, struct gw_ptx_instruction *instruction,
-			struct gw_ptx_operand operand)
-{
-	*GW_PARSER_APPEND(p, instruction->operands, instruction->operand_count) = operand;
-}
-
-static const char *directive_text(struct parser *p)
-{
-	struct token first = p->token;
-	while (!gw_parser_at(p, ";") && p->token.kind != TOKEN_END)
-		gw_parser_advance(p);
-	const char *text = gw_parser_keep_since(p, first);
-	gw_parser_expect(p, ";");
-	return text;
-}
-
-static struct gw_ptx_operand branch_targets(struct parser *p)
+/* L<3> stands for L0, L1, L2. */
+static struct gw_ptx_operand targets(struct parser *p)
 {
 	struct gw_ptx_operand list = { .kind = GW_PTX_LIST };
 	do {
-		struct gw_ptx_operand target = gw_parser_operand(p);
-		*GW_PARSER_APPEND(p, list.items, list.count) = target;
+		struct token name = gw_parser_take(p, TOKEN_NAME, "a name");
+		bool is_range = gw_parser_accept(p, "<");
+		uint32_t count = is_range ? gw_parser_range(p) : 1;
+		if (!count)
+			gw_parser_fail(p, name.line, "'%.*s<0>' names nothing", QUOTE(name));
+		for (uint32_t i = 0; i < count; i++) {
+			struct gw_ptx_operand target =
+				gw_parser_name(p, is_range ? gw_parser_member(p, name, i) : name);
+			*GW_PARSER_APPEND(p, list.items, list.count) = target;
+		}
 	} while (gw_parser_accept(p, ","));
 	gw_parser_expect(p, ";");
+	return list;
+}
+
+static struct gw_ptx_operand targets_of_kind(struct parser *p, enum gw_ptx_operand_kind kind,
+					     const char *what)
+{
+	struct token directive = p->previous;
+	struct gw_ptx_operand list = targets(p);
+	for (uint32_t i = 0; i < list.count; i++)
+		if (list.items[i].kind != kind)
+			gw_parser_fail(p, directive.line, "%.*s takes only %s", QUOTE(directive),
+				       what);
 	return list;
 }
 
@@ -41,62 +44,96 @@ static void label(struct parser *p, struct token name)
 	struct binding *binding = gw_parser_bind(p, name, BOUND_LABEL);
 	struct gw_ptx_label value = { .name = gw_parser_flat_name(p, binding),
 				      .position = function->length };
-	if (gw_parser_accept(p, ".branchtargets"))
-		value.targets = branch_targets(p);
-	else if (gw_parser_at(p, ".callprototype") || gw_parser_at(p, ".calltargets"))
-		value.directive = directive_text(p);
+	if (gw_parser_accept(p, ".branchtargets")) {
+		value.targets = targets_of_kind(p, GW_PTX_LABEL, "labels");
+	} else if (gw_parser_accept(p, ".calltargets")) {
+		value.directive = ".calltargets";
+		value.callees = targets_of_kind(p, GW_PTX_FUNCTION, "declared functions");
+	} else if (gw_parser_at(p, ".callprototype")) {
+		value.directive = gw_parser_directive(p);
+	}
 	binding->index = function->label_count;
 	*GW_PARSER_APPEND(p, function->labels, function->label_count) = value;
 
-	struct gw_ptx_instruction mark = {
-		.op = GW_OP_LABEL, .spelling = "", .guard = GW_PTX_NONE, .line = name.line
-	};
-	add_operand(p, &mark,
-		    (struct gw_ptx_operand){ .kind = GW_PTX_LABEL, .index = binding->index });
-	append(p, mark);
+	struct gw_ptx_operand *operand =
+		GW_PARSER_NEW(p, &p->module->pool, struct gw_ptx_operand, 1);
+	*operand = (struct gw_ptx_operand){ .kind = GW_PTX_LABEL, .index = binding->index };
+	append(p, (struct gw_ptx_instruction){ .op = GW_OP_LABEL,
+					       .spelling = "",
+					       .guard = GW_PTX_NONE,
+					       .operands = operand,
+					       .operand_count = 1,
+					       .line = name.line });
 }
 
-/* PTX allows space before a modifier; the spelling has none. */
-static void spelling(struct parser *p, struct token mnemonic,
-		     struct gw_ptx_instruction *instruction)
+/* An instruction with all that its spelling says. */
+static const struct gw_ptx_instruction *decode(struct parser *p, struct token spelling)
+{
+	struct gw_ptx_instruction *model =
+		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_instruction, 1);
+	const char *word = model->spelling = gw_parser_keep(p, spelling);
+	size_t length = strcspn(word, "."), types = 0;
+	model->op = gw_ptx_find_op(word, length);
+	while (word[length]) {
+		word += length + 1;
+		length = strcspn(word, ".");
+		enum gw_ptx_type type = gw_ptx_find_type(word, length);
+		if (type != GW_PTX_UNTYPED && types < GW_COUNT(model->types))
+			model->types[types++] = type;
+		else if (model->space == GW_PTX_GENERIC)
+			model->space = gw_ptx_find_space(word, length);
+	}
+	/* These share only a name with plain stores: they finish later, or fill a range. */
+	if ((model->op == GW_OP_ST || model->op == GW_OP_RED) &&
+	    (gw_ptx_has(model, "async") || gw_ptx_has(model, "bulk")))
+		model->op = GW_OP_UNKNOWN;
+	return model;
+}
+
+/* After the mnemonic. PTX allows space before a modifier; the spelling has none. */
+static const struct gw_ptx_instruction *spelling(struct parser *p)
 {
 	char text[256];
-	size_t length = 0, types = 0;
-	for (struct token word = mnemonic;; word = gw_parser_advance(p)) {
-		if (length + word.length >= sizeof(text))
-			gw_parser_fail(p, word.line, "an opcode is over %zu bytes",
+	uint32_t length = 0;
+	for (;; gw_parser_advance(p)) {
+		gw_parser_take_modifiers(p);
+		struct token words = p->previous;
+		if (length + words.length >= sizeof(text))
+			gw_parser_fail(p, words.line, "an opcode is over %zu bytes",
 				       sizeof(text) - 1);
-		memcpy(text + length, word.text, word.length);
-		length += word.length;
+		memcpy(text + length, words.text, words.length);
+		length += words.length;
 		if (p->token.kind != TOKEN_DOTTED)
 			break;
-		enum gw_ptx_type type = gw_ptx_find_type(p->token.text + 1, p->token.length - 1);
-		if (type != GW_PTX_UNTYPED && types < GW_COUNT(instruction->types))
-			instruction->types[types++] = type;
-		else if (instruction->space == GW_PTX_GENERIC)
-			instruction->space =
-				gw_ptx_find_space(p->token.text + 1, p->token.length - 1);
 	}
-	instruction->op = gw_ptx_find_op(mnemonic.text, mnemonic.length);
-	instruction->spelling = gw_parser_keep(p, (struct token){ .text = text, .length = length });
+	/* A module has few spellings, so each is decoded and stored once. */
+	struct binding *known = gw_parser_intern(p, p->spellings, text, length);
+	if (!known->value)
+		known->value = decode(p, (struct token){ .text = text, .length = length });
+	return known->value;
 }
 
-static void instruction(struct parser *p, struct token mnemonic, struct gw_ptx_instruction result)
+/* After the mnemonic. */
+static void instruction(struct parser *p, uint32_t guard, bool guard_negated)
 {
-	result.line = mnemonic.line;
-	spelling(p, mnemonic, &result);
+	uint32_t line = p->previous.line;
+	struct gw_ptx_instruction result = *spelling(p);
+	result.guard = guard;
+	result.guard_negated = guard_negated;
+	result.line = line;
+	p->odd_operand = false;
 	if (!gw_parser_at(p, ";") && !gw_parser_at(p, "}"))
-		do {
-			bool call = result.op == GW_OP_CALL;
-			add_operand(p, &result,
-				    call ? gw_parser_call_operand(p) : gw_parser_operand(p));
-		} while (gw_parser_accept(p, ","));
+		result.operands = gw_parser_operands(p, result.op, &result.operand_count);
 	gw_parser_expect(p, ";");
 
 	const struct gw_ptx_op_info *info = gw_ptx_op_info(result.op);
 	if (result.operand_count < info->min_operands || result.operand_count > info->max_operands)
-		gw_parser_fail(p, result.line, "'%s' has too %s operands", result.spelling,
+		gw_parser_fail(p, line, "'%s' has too %s operands", result.spelling,
 			       result.operand_count < info->min_operands ? "few" : "many");
+	if (p->odd_operand && (info->flags & GW_OPF_JUMP || result.op == GW_OP_CALL))
+		gw_parser_fail(p, line, "'%s' needs plain registers", result.spelling);
+	if (p->odd_operand)
+		result.op = GW_OP_UNKNOWN;
 	append(p, result);
 }
 
@@ -107,36 +144,48 @@ static void guarded_instruction(struct parser *p)
 	struct binding *binding = gw_parser_find(p, p->scope, name);
 	if (!binding || binding->kind != BOUND_REGISTER || binding->type != GW_PTX_PRED)
 		gw_parser_fail(p, name.line, "'%.*s' is not a declared predicate", QUOTE(name));
-	struct gw_ptx_instruction guard = { .guard = gw_parser_use_register(p, binding),
-					    .guard_negated = negated };
-	instruction(p, gw_parser_take(p, TOKEN_NAME, "an instruction"), guard);
+	gw_parser_take(p, TOKEN_NAME, "an instruction");
+	instruction(p, gw_parser_use_register(p, binding), negated);
+}
+
+static void directive(struct parser *p)
+{
+	uint32_t line = p->token.line;
+	if (gw_parser_accept(p, ".loc")) {
+		gw_parser_loc(p);
+	} else if (gw_parser_at_declaration(p)) {
+		gw_parser_declarations(p, NULL);
+	} else if (gw_parser_accept(p, ".file")) {
+		gw_parser_file(p);
+	} else if (gw_parser_at(p, ".pragma")) {
+		append(p, (struct gw_ptx_instruction){ .op = GW_OP_PRAGMA,
+						       .spelling = gw_parser_directive(p),
+						       .guard = GW_PTX_NONE,
+						       .line = line });
+	} else {
+		const char *linkage = gw_parser_linkage(p);
+		if (!gw_parser_at(p, ".func"))
+			gw_parser_unexpected(p, "an instruction or '}'");
+		gw_parser_function(p, linkage);
+	}
 }
 
 static void statement(struct parser *p)
 {
-	struct gw_ptx_instruction plain = { .guard = GW_PTX_NONE, .line = p->token.line };
-	if (gw_parser_accept(p, "{")) {
+	if (p->token.kind == TOKEN_DOTTED) {
+		directive(p);
+	} else if (gw_parser_accept(p, "{")) {
 		gw_parser_enter_scope(p);
 	} else if (gw_parser_accept(p, "}")) {
 		gw_parser_leave_scope(p);
 	} else if (gw_parser_accept(p, "@")) {
 		guarded_instruction(p);
-	} else if (gw_parser_accept(p, ".loc")) {
-		gw_parser_loc(p);
-	} else if (gw_parser_accept(p, ".file")) {
-		gw_parser_file(p);
-	} else if (gw_parser_at(p, ".pragma")) {
-		plain.op = GW_OP_PRAGMA;
-		plain.spelling = directive_text(p);
-		append(p, plain);
-	} else if (gw_parser_at_declaration(p)) {
-		gw_parser_declarations(p, NULL);
 	} else if (!gw_parser_accept(p, ";")) {
 		struct token name = gw_parser_take(p, TOKEN_NAME, "an instruction or '}'");
 		if (gw_parser_accept(p, ":"))
 			label(p, name);
 		else
-			instruction(p, name, plain);
+			instruction(p, GW_PTX_NONE, false);
 	}
 }
 
@@ -148,19 +197,22 @@ static bool is_place(const struct gw_ptx_function *function, const struct gw_ptx
 
 static bool is_table(const struct gw_ptx_function *function, const struct gw_ptx_operand *operand)
 {
-	if (operand->kind != GW_PTX_LABEL)
-		return false;
-	const struct gw_ptx_operand *targets = &function->labels[operand->index].targets;
-	for (uint32_t i = 0; i < targets->count; i++)
-		if (!is_place(function, &targets->items[i]))
-			return false;
-	return targets->count > 0;
+	return operand->kind == GW_PTX_LABEL && function->labels[operand->index].targets.count;
+}
+
+static void check_table(struct parser *p, const struct gw_ptx_label *label)
+{
+	for (uint32_t i = 0; i < label->targets.count; i++)
+		if (!is_place(p->function, &label->targets.items[i]))
+			gw_parser_fail(p, p->function->body[label->position].line,
+				       ".branchtargets takes only labels of instructions");
 }
 
 static bool calls_something(const struct gw_ptx_instruction *call)
 {
 	const struct gw_ptx_operand *callee = gw_ptx_callee(call);
-	return callee->kind == GW_PTX_FUNCTION || callee->kind == GW_PTX_REGISTER;
+	return (callee->kind == GW_PTX_FUNCTION && !callee->function->is_entry) ||
+	       callee->kind == GW_PTX_REGISTER;
 }
 
 /* Control flow is followed without further checks, so its operands have to be right. */
@@ -182,8 +234,10 @@ void gw_parser_body(struct parser *p)
 		statement(p);
 	gw_parser_end_locs(p);
 
-	for (uint32_t i = 0; i < function->label_count; i++)
+	for (uint32_t i = 0; i < function->label_count; i++) {
 		gw_parser_resolve_labels(p, &function->labels[i].targets);
+		check_table(p, &function->labels[i]);
+	}
 	for (uint32_t i = 0; i < function->length; i++) {
 		struct gw_ptx_instruction *at = &function->body[i];
 		for (uint32_t k = 0; k < at->operand_count && at->op != GW_OP_LABEL; k++)

@@ -1,7 +1,9 @@
 /* Debug information: .file and .loc go into the map of lines, and sections are dropped. */
-#include <string.h>
-
 #include "kernels/ptx/parser.h"
+
+struct place {
+	uint32_t file, line, column;
+};
 
 /* A .loc, or with no line the end of a function. Its file may not be named until later. */
 struct loc {
@@ -16,7 +18,7 @@ static struct binding *file_binding(struct parser *p, uint32_t index)
 
 static struct binding *place_binding(struct parser *p, struct place place)
 {
-	return gw_parser_intern(p, p->debug_scope, &place, sizeof(place));
+	return gw_parser_intern(p, p->places, &place, sizeof(place));
 }
 
 static const char *keep_name(struct parser *p, const char *text, size_t length)
@@ -30,9 +32,9 @@ void gw_parser_start_lines(struct parser *p, const char *name)
 	*GW_PARSER_APPEND_IN(p, &lines->pool, lines->files, lines->file_count) =
 		(struct gw_ptx_file_start){ p->line,
 					    name ? keep_name(p, name, strlen(name)) : NULL };
-	p->debug_scope = gw_parser_new_scope(p, NULL);
+	p->debug_scope = gw_parser_new_scope(p, &p->lasting, NULL);
 	p->locs = NULL;
-	p->loc_count = p->function_locs = 0;
+	p->loc_count = 0;
 }
 
 /* .file 1 "name", time, size; clang writes .file 1 "folder" "name". */
@@ -42,14 +44,14 @@ void gw_parser_file(struct parser *p)
 	struct token name = gw_parser_take(p, TOKEN_STRING, "a file's name");
 	char *path = (char *)keep_name(p, name.text + 1, name.length - 2);
 	if (p->token.kind == TOKEN_STRING) {
-		struct token rest = gw_parser_advance(p);
+		struct token rest = gw_parser_take(p, TOKEN_STRING, "");
 		char *joined = gw_parser_need(
 			p, gw_pool_new(&p->module->lines.pool, char, name.length + rest.length));
 		char *end = rest.text[1] == '/' ? joined : stpcpy(stpcpy(joined, path), "/");
 		memcpy(end, rest.text + 1, rest.length - 2);
 		path = joined;
 	}
-	file->text = path;
+	file->value = path;
 	while (gw_parser_accept(p, ","))
 		gw_parser_take(p, TOKEN_NUMBER, "a time or a size");
 }
@@ -76,8 +78,10 @@ void gw_parser_loc(struct parser *p)
 {
 	struct loc loc = { .line = p->previous.line };
 	/* A function's first position also stands for its heading. */
-	if (p->loc_count == p->function_locs)
+	if (!p->places) {
+		p->places = gw_parser_new_scope(p, &p->local, NULL);
 		loc.line = p->function->line;
+	}
 	if (p->loc_count)
 		loc.line = GW_MAX(loc.line, p->locs[p->loc_count - 1].line);
 	loc.place = place(p);
@@ -93,20 +97,20 @@ void gw_parser_loc(struct parser *p)
 		loc.outermost = outermost(p, place(p));
 	}
 	place_binding(p, loc.place)->index = p->loc_count;
-	*GW_PARSER_APPEND_IN(p, &p->scratch, p->locs, p->loc_count) = loc;
+	*GW_PARSER_APPEND_IN(p, &p->lasting.pool, p->locs, p->loc_count) = loc;
 }
 
 void gw_parser_end_locs(struct parser *p)
 {
-	if (p->loc_count > p->function_locs)
-		*GW_PARSER_APPEND_IN(p, &p->scratch, p->locs, p->loc_count) =
+	if (p->places)
+		*GW_PARSER_APPEND_IN(p, &p->lasting.pool, p->locs, p->loc_count) =
 			(struct loc){ .line = p->previous.line + 1 };
-	p->function_locs = p->loc_count;
+	p->places = NULL;
 }
 
 static struct gw_ptx_position position(struct parser *p, struct place place)
 {
-	const char *file = place.line ? file_binding(p, place.file)->text : NULL;
+	const char *file = place.line ? file_binding(p, place.file)->value : NULL;
 	return (struct gw_ptx_position){ file, file ? place.line : 0 };
 }
 

@@ -1,6 +1,5 @@
-/* A module's header, its functions' signatures, and the way in. */
+/* A file's header and its top level, and the way in. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/ptx/parser.h"
 
@@ -50,100 +49,29 @@ static void target(struct parser *p)
 		gw_parser_fail(p, p->previous.line, "only PTX with .address_size 64 can run");
 }
 
-static void skip_past(struct parser *p, const char *mark)
+static void pragma(struct parser *p)
 {
-	while (!gw_parser_at(p, mark) && p->token.kind != TOKEN_END)
-		gw_parser_advance(p);
-	gw_parser_expect(p, mark);
-}
-
-static void tunings(struct parser *p, struct gw_ptx_function *function)
-{
-	while (p->token.kind == TOKEN_DOTTED) {
-		if (gw_parser_accept(p, ".pragma")) {
-			skip_past(p, ";");
-			continue;
-		}
-		struct gw_ptx_tuning tuning = { .name = gw_parser_keep(p, gw_parser_advance(p)) };
-		if (p->token.kind == TOKEN_NUMBER)
-			do
-				tuning.values[tuning.count++] = gw_parser_count(p);
-			while (tuning.count < GW_COUNT(tuning.values) && gw_parser_accept(p, ","));
-		*GW_PARSER_APPEND(p, function->tunings, function->tuning_count) = tuning;
-	}
-}
-
-/* A prototype and the definition after it are one function, since calls already point at it. */
-static struct gw_ptx_function *function_named(struct parser *p, struct token name)
-{
-	struct scope *inner = p->scope;
-	gw_parser_leave_scope(p);
-	struct binding *binding = gw_parser_find(p, p->scope, name);
-	if (!binding || binding->kind != BOUND_FUNCTION || binding->function->is_defined) {
-		struct gw_ptx_module *module = p->module;
-		binding = gw_parser_bind(p, name, BOUND_FUNCTION);
-		binding->function =
-			gw_parser_need(p, gw_pool_new(&module->pool, struct gw_ptx_function, 1));
-		binding->function->id = module->function_count;
-		*GW_PARSER_APPEND(p, module->functions, module->function_count) = binding->function;
-	}
-	p->scope = inner;
-	return binding->function;
-}
-
-static void function(struct parser *p, const char *linkage, bool is_entry)
-{
-	/* What it returns comes before its name, so that part is parsed into a draft. */
-	struct gw_ptx_function *draft =
-		gw_parser_need(p, gw_pool_new(&p->scratch, struct gw_ptx_function, 1));
-	*draft = (struct gw_ptx_function){ .linkage = linkage, .is_entry = is_entry };
-	p->function = draft;
-	gw_parser_enter_scope(p);
-	if (!is_entry)
-		gw_parser_parameters(p, &draft->returns);
-
-	struct token name = gw_parser_take(p, TOKEN_NAME, "a function's name");
-	struct gw_ptx_function *result = function_named(p, name);
-	draft->id = result->id;
-	draft->name = gw_parser_keep(p, name);
-	draft->line = name.line;
-	*result = *draft;
-	for (uint32_t i = 0; i < result->returns.count; i++)
-		result->returns.items[i]->owner = result;
-
-	p->function = result;
-	gw_parser_parameters(p, &result->params);
-	tunings(p, result);
-	if (!gw_parser_accept(p, ";"))
-		gw_parser_body(p);
-	gw_parser_leave_scope(p);
-	p->function = NULL;
-}
-
-static const char *linkage(struct parser *p)
-{
-	static const char *const words[] = { ".visible", ".extern", ".weak", ".common" };
-	for (size_t i = 0; i < GW_COUNT(words); i++)
-		if (gw_parser_accept(p, words[i]))
-			return words[i];
-	return NULL;
+	const char *text = gw_parser_directive(p);
+	*GW_PARSER_APPEND(p, p->module->pragmas.items, p->module->pragmas.count) = text;
 }
 
 static void definition(struct parser *p)
 {
-	const char *link = linkage(p);
-	if (gw_parser_accept(p, ".entry"))
-		function(p, link, true);
-	else if (gw_parser_accept(p, ".func"))
-		function(p, link, false);
+	const char *linkage = gw_parser_linkage(p);
+	if (gw_parser_at(p, ".entry") || gw_parser_at(p, ".func"))
+		gw_parser_function(p, linkage);
 	else if (gw_parser_at_declaration(p))
-		gw_parser_declarations(p, link);
+		gw_parser_declarations(p, linkage);
 	else if (gw_parser_accept(p, ".file"))
 		gw_parser_file(p);
 	else if (gw_parser_accept(p, ".section"))
 		gw_parser_section(p);
-	else if (gw_parser_accept(p, ".pragma"))
-		skip_past(p, ";");
+	else if (gw_parser_accept(p, ".alias"))
+		gw_parser_alias(p);
+	else if (gw_parser_at(p, ".pragma"))
+		pragma(p);
+	else if (gw_parser_at(p, ".tex"))
+		gw_parser_fail(p, p->token.line, ".tex ended with PTX 1.4; write .global .texref");
 	else
 		gw_parser_unexpected(p, "a kernel, a function or a variable");
 }
@@ -162,7 +90,7 @@ static void parse_file(struct parser *p, const struct gw_ptx_text *file)
 		p->end--;
 	p->token = (struct token){ .text = p->next, .line = ++p->line };
 	gw_parser_start_lines(p, file->name);
-	p->scope = gw_parser_new_scope(p, NULL);
+	p->scope = p->file_scope = gw_parser_new_scope(p, &p->lasting, NULL);
 	gw_parser_advance(p);
 	version(p);
 	target(p);
@@ -175,10 +103,11 @@ static int parse(struct parser *p, const struct gw_ptx_text *files)
 {
 	if (setjmp(p->escape))
 		return p->result;
+	p->spellings = gw_parser_new_scope(p, &p->lasting, NULL);
 	for (size_t i = 0; i < p->file_count; i++)
 		parse_file(p, &files[i]);
-	if (p->file_count > 1)
-		gw_parser_link(p);
+	gw_parser_link(p);
+	gw_parser_unhide(p);
 	return 0;
 }
 
@@ -200,7 +129,8 @@ int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_mod
 	if (!p.module)
 		return gw_fail_memory(error);
 	int result = parse(&p, files);
-	gw_pool_free(&p.scratch);
+	gw_pool_free(&p.lasting.pool);
+	gw_pool_free(&p.local.pool);
 	if (result < 0)
 		gw_ptx_free(p.module);
 	else

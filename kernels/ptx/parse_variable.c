@@ -2,6 +2,7 @@
 #include "kernels/ptx/parser.h"
 
 #define MAX_VARIABLE_BYTES (UINT64_C(1) << 40)
+#define MAX_RANK 16
 
 static enum gw_ptx_space space_here(const struct parser *p)
 {
@@ -12,7 +13,7 @@ static enum gw_ptx_space space_here(const struct parser *p)
 
 bool gw_parser_at_declaration(const struct parser *p)
 {
-	return space_here(p) != GW_PTX_GENERIC;
+	return space_here(p) != GW_PTX_GENERIC || gw_parser_at(p, ".align");
 }
 
 static uint32_t alignment(struct parser *p)
@@ -27,10 +28,28 @@ static uint32_t alignment(struct parser *p)
 /* After .ptr, the space and alignment are those of what is pointed at. */
 static void pointer_attributes(struct parser *p)
 {
-	if (gw_parser_at_declaration(p))
+	if (space_here(p) != GW_PTX_GENERIC)
 		gw_parser_advance(p);
 	if (gw_parser_accept(p, ".align"))
 		alignment(p);
+}
+
+const char *gw_parser_attribute(struct parser *p)
+{
+	struct token first = p->previous;
+	gw_parser_expect(p, "(");
+	do {
+		if (gw_parser_accept(p, ".managed"))
+			continue;
+		gw_parser_expect(p, ".unified");
+		for (int i = 0; i < 2; i++) {
+			gw_parser_expect(p, i ? "," : "(");
+			gw_parser_integer(p);
+		}
+		gw_parser_expect(p, ")");
+	} while (gw_parser_accept(p, ","));
+	gw_parser_expect(p, ")");
+	return gw_parser_keep_since(p, first);
 }
 
 static void qualifier(struct parser *p, struct gw_ptx_variable *model)
@@ -44,14 +63,11 @@ static void qualifier(struct parser *p, struct gw_ptx_variable *model)
 		model->align = alignment(p);
 	} else if (gw_parser_accept(p, ".v2") || gw_parser_accept(p, ".v4")) {
 		model->vector = (uint32_t)(word.text[2] - '0');
-	} else if (gw_parser_accept(p, ".ptr")) {
+	} else if (model->space == GW_PTX_PARAM && gw_parser_accept(p, ".ptr")) {
 		pointer_attributes(p);
 		model->attributes = gw_parser_keep_since(p, word);
-	} else if (gw_parser_accept(p, ".attribute")) {
-		gw_parser_expect(p, "(");
-		gw_parser_expect(p, ".managed");
-		gw_parser_expect(p, ")");
-		model->attributes = gw_parser_keep_since(p, word);
+	} else if (model->space == GW_PTX_GLOBAL && gw_parser_accept(p, ".attribute")) {
+		model->attributes = gw_parser_attribute(p);
 	} else {
 		gw_parser_fail(p, word.line, "'%.*s' is not a type", QUOTE(word));
 	}
@@ -60,8 +76,10 @@ static void qualifier(struct parser *p, struct gw_ptx_variable *model)
 /* Everything before the name. */
 static struct gw_ptx_variable qualifiers(struct parser *p, const char *linkage)
 {
+	uint32_t align = gw_parser_accept(p, ".align") ? alignment(p) : 0;
 	struct gw_ptx_variable model = { .linkage = linkage,
 					 .space = space_here(p),
+					 .align = align,
 					 .vector = 1,
 					 .reg = GW_PTX_NONE,
 					 .owner = p->function };
@@ -87,97 +105,99 @@ static struct binding *bind_register(struct parser *p, struct token name, enum b
 	return binding;
 }
 
-static void declare_registers(struct parser *p, const struct gw_ptx_variable *model)
+/* Returns the rank. */
+static uint32_t dimensions(struct parser *p, uint64_t rows[MAX_RANK])
 {
-	struct token name = gw_parser_take(p, TOKEN_NAME, "a register's name");
-	if (!gw_parser_accept(p, "<")) {
-		bind_register(p, name, BOUND_REGISTER, model);
-		return;
-	}
-	uint32_t count = gw_parser_count(p);
-	bind_register(p, name, BOUND_RANGE, model)->index = count;
-	gw_parser_expect(p, ">");
-}
-
-static void dimensions(struct parser *p, struct gw_ptx_variable *variable)
-{
-	while (gw_parser_accept(p, "[")) {
-		uint64_t count = gw_parser_at(p, "]") ? 0 : gw_parser_count(p);
-		if (count && variable->bytes > MAX_VARIABLE_BYTES / count)
-			gw_parser_fail(p, variable->line, "'%s' is over 1 TiB", variable->name);
-		variable->is_array = true;
-		variable->bytes *= count;
+	uint32_t rank = 0;
+	for (; gw_parser_accept(p, "["); rank++) {
+		if (rank == MAX_RANK)
+			gw_parser_fail(p, p->token.line, "an array has over %d dimensions",
+				       MAX_RANK);
+		rows[rank] = gw_parser_at(p, "]") ? 0 : gw_parser_integer(p);
+		if (rank && !rows[rank])
+			gw_parser_fail(p, p->token.line,
+				       "only the first dimension can be left out");
 		gw_parser_expect(p, "]");
 	}
+	return rank;
 }
 
-static void flatten(struct parser *p, struct gw_ptx_variable *variable,
-		    const struct gw_ptx_operand *value)
+/* What follows a name: its dimensions, and its values if it has any. */
+static void extent(struct parser *p, struct gw_ptx_variable *variable)
 {
-	if (value->kind == GW_PTX_VECTOR) {
-		for (uint32_t i = 0; i < value->count; i++)
-			flatten(p, variable, &value->items[i]);
-		return;
+	uint64_t rows[MAX_RANK] = { 0 };
+	uint32_t rank = dimensions(p, rows);
+	if (gw_parser_accept(p, "=")) {
+		uint64_t given = gw_parser_initialiser(p, variable, rows, rank);
+		rows[0] = rows[0] ? rows[0] : given;
 	}
-	if (value->kind < GW_PTX_INTEGER || value->kind > GW_PTX_FUNCTION)
-		gw_parser_fail(p, variable->line, "'%s' is not initialised with constants",
-			       variable->name);
-	*GW_PARSER_APPEND(p, variable->values, variable->value_count) = *value;
+	variable->is_array = rank;
+	for (uint32_t i = 0; i < rank; i++) {
+		if (rows[i] && variable->bytes > MAX_VARIABLE_BYTES / rows[i])
+			gw_parser_fail(p, variable->line, "'%s' is over 1 TiB", variable->name);
+		variable->bytes *= rows[i];
+	}
 }
 
-static void initialiser(struct parser *p, struct gw_ptx_variable *variable)
+/* A file may declare a variable .extern and also define it; linking makes the two one. */
+static struct binding *bind_variable(struct parser *p, struct token name,
+				     struct gw_ptx_variable *variable)
 {
-	struct gw_ptx_operand value = gw_parser_operand(p);
-	flatten(p, variable, &value);
-	uint64_t bytes = (uint64_t)variable->value_count * gw_ptx_type_info(variable->type)->bytes;
-	if (!variable->bytes)
-		variable->bytes = bytes;
-	if (bytes > variable->bytes)
-		gw_parser_fail(p, variable->line, "'%s' has too many values", variable->name);
-	/* A short row would shift the rows after it, once flattened. */
-	if (bytes < variable->bytes && value.count && value.items[0].count)
-		gw_parser_fail(p, variable->line, "'%s' has rows, so it needs all its values",
-			       variable->name);
+	struct binding *binding = variable->linkage ? gw_parser_find(p, p->scope, name) : NULL;
+	if (!binding || binding->kind != BOUND_VARIABLE || !binding->variable->linkage)
+		binding = gw_parser_bind(p, name, BOUND_VARIABLE);
+	binding->variable = variable;
+	return binding;
 }
 
-static struct gw_ptx_variable *declare(struct parser *p, const struct gw_ptx_variable *model,
-				       struct gw_ptx_variables *list)
+static void declare(struct parser *p, struct token name, const struct gw_ptx_variable *model,
+		    struct gw_ptx_variables *list)
 {
-	struct token name = gw_parser_take(p, TOKEN_NAME, "a name");
 	struct gw_ptx_variable *variable =
-		gw_parser_need(p, gw_pool_new(&p->module->pool, struct gw_ptx_variable, 1));
+		GW_PARSER_NEW(p, &p->module->pool, struct gw_ptx_variable, 1);
 	*variable = *model;
 	variable->id = p->module->variable_ids++;
 	variable->line = name.line;
 	*GW_PARSER_APPEND(p, list->items, list->count) = variable;
-
-	struct binding *binding;
 	if (model->space == GW_PTX_REG) {
-		binding = bind_register(p, name, BOUND_REGISTER, model);
+		struct binding *binding = bind_register(p, name, BOUND_REGISTER, model);
 		variable->reg = gw_parser_use_register(p, binding);
-	} else {
-		binding = gw_parser_bind(p, name, BOUND_VARIABLE);
-		binding->variable = variable;
+		variable->name = p->function->registers[variable->reg].name;
+		return;
 	}
-	variable->name = gw_parser_flat_name(p, binding);
-	dimensions(p, variable);
-	return variable;
+	variable->name = gw_parser_flat_name(p, bind_variable(p, name, variable));
+	if (p->function && !variable->owner)
+		variable->name = gw_parser_fresh_name(p, variable->name);
+	extent(p, variable);
+}
+
+static void declarator(struct parser *p, const struct gw_ptx_variable *model)
+{
+	struct gw_ptx_variables *list =
+		model->owner ? &model->owner->variables : &p->module->variables;
+	struct token name = gw_parser_take(p, TOKEN_NAME, "a name");
+	bool is_range = gw_parser_accept(p, "<");
+	uint32_t count = is_range ? gw_parser_range(p) : GW_PTX_NONE;
+	if (model->space == GW_PTX_REG)
+		bind_register(p, name, is_range ? BOUND_RANGE : BOUND_REGISTER, model)->index =
+			count;
+	else if (!is_range)
+		declare(p, name, model, list);
+	else
+		for (uint32_t i = 0; i < count; i++)
+			declare(p, gw_parser_member(p, name, i), model, list);
 }
 
 void gw_parser_declarations(struct parser *p, const char *linkage)
 {
-	struct gw_ptx_variables *list =
-		p->function ? &p->function->variables : &p->module->variables;
 	struct gw_ptx_variable model = qualifiers(p, linkage);
-	do {
-		if (model.space == GW_PTX_REG) {
-			declare_registers(p, &model);
-			continue;
-		}
-		struct gw_ptx_variable *variable = declare(p, &model, list);
-		if (gw_parser_accept(p, "="))
-			initialiser(p, variable);
-	} while (gw_parser_accept(p, ","));
+	/* These outlast a call, so all the copies that are made of a function have to share them.
+	 */
+	if (model.space == GW_PTX_GLOBAL || model.space == GW_PTX_CONST)
+		model.owner = NULL;
+	do
+		declarator(p, &model);
+	while (gw_parser_accept(p, ","));
 	gw_parser_expect(p, ";");
 }
 
@@ -191,7 +211,7 @@ void gw_parser_parameters(struct parser *p, struct gw_ptx_variables *list)
 		    (model.space != GW_PTX_REG || p->function->is_entry))
 			gw_parser_fail(p, p->token.line, "a parameter cannot be in .%s",
 				       gw_ptx_space_name(model.space));
-		declare(p, &model, list);
+		declare(p, gw_parser_take(p, TOKEN_NAME, "a name"), &model, list);
 	} while (gw_parser_accept(p, ","));
 	gw_parser_expect(p, ")");
 }

@@ -1,14 +1,15 @@
 /*
  * parser.h: what the parts of the parser share.
  *
- * A fault leaves by longjmp to gw_ptx_link(). That is safe because all memory is in pools,
- * and it lets the grammar read as a grammar.
+ * A fault leaves by longjmp to gw_ptx_link(). That is safe because all memory is in pools, and it
+ * lets the grammar read as a grammar.
  */
 #ifndef GW_PTX_PARSER_H
 #define GW_PTX_PARSER_H
 
 #include <setjmp.h>
 #include <stdnoreturn.h>
+#include <string.h>
 
 #include "kernels/ptx/ptx.h"
 
@@ -20,21 +21,29 @@ enum token_kind {
 	TOKEN_DOTTED, /* .reg, .f32, .shared::cta */
 	TOKEN_NUMBER,
 	TOKEN_STRING, /* with its quotes */
-	TOKEN_MARK,   /* one character of punctuation */
+	TOKEN_MARK,   /* punctuation, or an operator such as << */
 };
 
 struct token {
-	enum token_kind kind;
 	const char *text;
 	uint32_t length, line;
+	enum token_kind kind;
 };
 
 /* printf("%.*s", QUOTE(token)) */
 #define QUOTE(token) (int)GW_MIN((token).length, 80), (token).text
 
+/* A hash table of bindings, and the pool that they and their scopes are in. */
+struct table {
+	struct gw_pool pool;
+	struct binding **buckets;
+	size_t bucket_count, count;
+};
+
 struct scope {
 	struct scope *parent;
-	uint32_t id, depth; /* depth 0 is the module, 1 a function */
+	struct table *table;
+	uint32_t id, depth; /* depth 0 is a file, 1 a function */
 };
 
 enum binding_kind {
@@ -49,25 +58,30 @@ enum binding_kind {
 struct binding {
 	struct binding *next;
 	const struct scope *scope;
-	struct token name;
+	const char *name;
+	uint32_t length, line, hash;
 	enum binding_kind kind;
 	uint32_t index; /* of a label or a used register; the size of a range */
-	enum gw_ptx_type type;
-	uint32_t vector;
-	struct gw_ptx_variable *variable;
-	struct gw_ptx_function *function;
-	const char *text;
-};
-
-/* A position in a .loc. */
-struct place {
-	uint32_t file, line, column;
+	union {
+		struct {
+			enum gw_ptx_type type;
+			uint32_t vector;
+		};
+		struct gw_ptx_variable *variable;
+		struct gw_ptx_function *function;
+		const void *value; /* of a key */
+	};
 };
 
 /* A name that was not bound when it was used, and so has to be a label further on. */
 struct forward {
 	const struct scope *scope;
 	struct token name;
+};
+
+struct alias {
+	struct gw_ptx_function *name, *target;
+	uint32_t line;
 };
 
 struct parser {
@@ -77,39 +91,41 @@ struct parser {
 
 	struct gw_ptx_module *module;
 	struct gw_ptx_function *function; /* being parsed */
+	size_t file_count;
+	struct alias *aliases;
+	uint32_t alias_count;
 
-	struct gw_pool scratch;
-	struct scope *scope;
+	/* A function's names are dropped at its end, which keeps their table in the cache. */
+	struct table lasting, local;
+	struct scope *scope, *file_scope, *spellings;
 	uint32_t scope_count, nesting;
 	uint64_t last_suffix; /* the highest $12 in the text, which flattened names count on from */
-	struct binding **buckets;
-	size_t bucket_count, binding_count;
+	uint64_t implied;     /* names declared by ranges that had to be written out */
 	struct forward *forwards;
 	uint32_t forward_count;
+	bool odd_operand; /* the instruction has one that the analyses would misread */
 
-	size_t file_count;
-	struct scope *debug_scope; /* this file's .file numbers and .loc places */
+	struct scope *debug_scope; /* this file's .file numbers */
+	struct scope *places;	   /* this function's .loc positions */
 	struct loc *locs;
-	uint32_t loc_count, function_locs; /* where this function's start */
+	uint32_t loc_count;
 
 	struct gw_error *error;
 	int result;
 	jmp_buf escape;
 };
 
-/* lexer.c */
+/* fault.c */
 void gw_parser_describe_line(const struct parser *p, uint32_t line, char *text, size_t bytes);
 noreturn void gw_parser_fail(struct parser *p, uint32_t line, const char *format, ...)
 	GW_PRINTF(3, 4);
 noreturn void gw_parser_unexpected(struct parser *p, const char *expected);
+noreturn void gw_parser_missing(struct parser *p, const char *text);
 void *gw_parser_need(struct parser *p, void *memory);
-struct token gw_parser_advance(struct parser *p); /* returns the token that it leaves */
-bool gw_parser_at(const struct parser *p, const char *text);
-bool gw_parser_accept(struct parser *p, const char *text);
-void gw_parser_expect(struct parser *p, const char *text);
-struct token gw_parser_take(struct parser *p, enum token_kind kind, const char *expected);
-const char *gw_parser_keep(struct parser *p, struct token token);
-const char *gw_parser_keep_since(struct parser *p, struct token first);
+void gw_parser_descend(struct parser *p); /* undone by p->nesting-- */
+
+#define GW_PARSER_NEW(p, pool, type, count) \
+	((type *)gw_parser_need(p, gw_pool_new(pool, type, count)))
 
 /* Appends a zeroed element to an array in a pool, and yields its address. */
 #define GW_PARSER_APPEND_IN(p, pool, array, count)                                        \
@@ -117,11 +133,47 @@ const char *gw_parser_keep_since(struct parser *p, struct token first);
 	 &(array)[(count)++])
 #define GW_PARSER_APPEND(p, array, count) GW_PARSER_APPEND_IN(p, &(p)->module->pool, array, count)
 
+/* lexer.c */
+void gw_parser_advance(struct parser *p);
+struct token gw_parser_peek(struct parser *p); /* the token after this one */
+struct token gw_parser_take(struct parser *p, enum token_kind kind, const char *expected);
+/* Takes the modifiers that follow the previous token with no space, as part of that token. */
+void gw_parser_take_modifiers(struct parser *p);
+char *gw_parser_keep(struct parser *p, struct token token);
+/* The tokens from `first` to the previous one, with one space for each gap between them. */
+const char *gw_parser_keep_since(struct parser *p, struct token first);
+
+/* These are inline so that the compiler sees the text, and compares a byte or a word. */
+static inline bool gw_token_is(struct token token, const char *text)
+{
+	return token.length == strlen(text) && memcmp(token.text, text, strlen(text)) == 0;
+}
+
+static inline bool gw_parser_at(const struct parser *p, const char *text)
+{
+	return gw_token_is(p->token, text);
+}
+
+static inline bool gw_parser_accept(struct parser *p, const char *text)
+{
+	if (!gw_parser_at(p, text))
+		return false;
+	gw_parser_advance(p);
+	return true;
+}
+
+static inline void gw_parser_expect(struct parser *p, const char *text)
+{
+	if (!gw_parser_accept(p, text))
+		gw_parser_missing(p, text);
+}
+
 /* names.c */
 uint64_t gw_parser_last_suffix(const char *text, const char *end);
-struct scope *gw_parser_new_scope(struct parser *p, struct scope *parent);
+struct scope *gw_parser_new_scope(struct parser *p, struct table *table, struct scope *parent);
 void gw_parser_enter_scope(struct parser *p);
 void gw_parser_leave_scope(struct parser *p);
+void gw_parser_drop_locals(struct parser *p);
 struct binding *gw_parser_bind(struct parser *p, struct token name, enum binding_kind kind);
 struct binding *gw_parser_find(struct parser *p, const struct scope *scope, struct token name);
 /* The binding of any bytes in a scope of their own, made if there is none. */
@@ -130,17 +182,37 @@ struct binding *gw_parser_intern(struct parser *p, const struct scope *scope, co
 const char *gw_parser_fresh_name(struct parser *p, const char *name);
 const char *gw_parser_flat_name(struct parser *p, const struct binding *binding);
 uint32_t gw_parser_use_register(struct parser *p, struct binding *binding);
+uint32_t gw_parser_range(struct parser *p); /* after its '<' */
+struct token gw_parser_member(struct parser *p, struct token stem, uint32_t number);
+
+/* parse_constant.c */
+struct gw_ptx_operand gw_parser_constant(struct parser *p);
+uint64_t gw_parser_integer(struct parser *p);
+uint32_t gw_parser_count(struct parser *p); /* one number, with no operator after it */
+int64_t gw_parser_offset(struct parser *p); /* "+ 4", or nothing */
+bool gw_parser_at_name(const struct parser *p);
 
 /* parse_operand.c */
-uint32_t gw_parser_count(struct parser *p);
-struct gw_ptx_operand gw_parser_operand(struct parser *p);
-struct gw_ptx_operand gw_parser_call_operand(struct parser *p);
+struct gw_ptx_operand gw_parser_name(struct parser *p, struct token name);
+/* One or more, with commas between. */
+struct gw_ptx_operand *gw_parser_operands(struct parser *p, enum gw_ptx_op op, uint32_t *count);
 void gw_parser_resolve_labels(struct parser *p, struct gw_ptx_operand *operand);
 
 /* parse_variable.c */
 bool gw_parser_at_declaration(const struct parser *p);
+const char *gw_parser_attribute(struct parser *p); /* after its keyword */
 void gw_parser_declarations(struct parser *p, const char *linkage);
 void gw_parser_parameters(struct parser *p, struct gw_ptx_variables *list);
+
+/* parse_initialiser.c: takes an array's dimensions, and returns the first, which may be unknown */
+uint64_t gw_parser_initialiser(struct parser *p, struct gw_ptx_variable *variable,
+			       const uint64_t *rows, uint32_t rank);
+
+/* parse_function.c */
+const char *gw_parser_linkage(struct parser *p);
+const char *gw_parser_directive(struct parser *p); /* takes its ';', and leaves that out */
+void gw_parser_function(struct parser *p, const char *linkage);
+void gw_parser_alias(struct parser *p); /* after its keyword */
 
 /* parse_body.c */
 void gw_parser_body(struct parser *p);
@@ -155,5 +227,8 @@ void gw_parser_finish_lines(struct parser *p);
 
 /* link.c */
 void gw_parser_link(struct parser *p);
+
+/* unhide.c */
+void gw_parser_unhide(struct parser *p);
 
 #endif

@@ -1,7 +1,8 @@
 /*
  * print.h: a module, or its parts, as PTX text.
  *
- * Write errors stay in the stream, for the caller's ferror() or fclose().
+ * Write errors stay in the stream, for the caller's ferror() or fclose(). No other thread may
+ * use the stream meanwhile.
  */
 #ifndef GW_PTX_PRINT_H
 #define GW_PTX_PRINT_H
@@ -10,12 +11,15 @@
 
 #include "kernels/ptx/ptx.h"
 
-/* Each instruction ends with this and the line that it was parsed from. */
+/* An instruction, a variable or a function's first line ends with this and its line as parsed. */
 #define GW_PTX_LINE_NOTE " // line "
 
 void gw_ptx_print_module(FILE *out, const struct gw_ptx_module *module);
 
-/* The header, prototypes and variables: what has to come before any definition. */
+/*
+ * The header, prototypes and variables: what has to come before any definition. A kernel whose
+ * address is taken gets a prototype, so it has to be defined under its own name.
+ */
 void gw_ptx_print_preamble(FILE *out, const struct gw_ptx_module *module);
 
 void gw_ptx_print_function(FILE *out, const struct gw_ptx_function *function);

@@ -38,8 +38,10 @@ enum gw_ptx_operand_kind {
 
 struct gw_ptx_operand {
 	enum gw_ptx_operand_kind kind;
-	bool negated; /* !%p */
-	bool generic; /* generic(variable), in an initialiser */
+	bool negated;	/* !%p, or vmad's -%r */
+	bool generic;	/* generic(variable), in an initialiser */
+	uint8_t masked; /* 2 for 0xFF00(address), in an initialiser: only that byte of it; or 0 */
+	bool indexed;	/* an address written items[0][items[1]]; only in a GW_OP_UNKNOWN */
 	uint32_t count;
 	union {
 		uint32_t index;
@@ -50,7 +52,7 @@ struct gw_ptx_operand {
 		struct gw_ptx_operand *items;
 	};
 	int64_t offset;
-	const char *selector; /* ".b0" or ".x" after a register, or NULL */
+	const char *selector; /* ".b0" or ".x" after a register, ".unified" after an address */
 };
 
 struct gw_ptx_instruction {
@@ -76,7 +78,8 @@ struct gw_ptx_label {
 	const char *name;
 	uint32_t position;	       /* of its GW_OP_LABEL instruction */
 	struct gw_ptx_operand targets; /* for .branchtargets, a list of labels */
-	const char *directive;	       /* for .callprototype and .calltargets, the source text */
+	const char *directive;	       /* the text of a .callprototype; or ".calltargets" */
+	struct gw_ptx_operand callees; /* for .calltargets, a list of functions */
 };
 
 struct gw_ptx_variable {
@@ -91,9 +94,11 @@ struct gw_ptx_variable {
 	uint64_t bytes;	 /* 0 for an array of unknown size, such as dynamic shared memory */
 	struct gw_ptx_operand *values; /* the initialiser, one for each scalar; the rest is zero */
 	uint32_t value_count;
+	bool named_early;	       /* by its own or an earlier variable's initialiser */
+	const char *fields;	       /* a texture's or a sampler's initialiser, or NULL */
 	uint32_t reg;		       /* for a .reg parameter of a .func, its register */
 	struct gw_ptx_function *owner; /* NULL at module scope */
-	uint32_t id;		       /* dense, and unique in the module */
+	uint32_t id;		       /* unique in the module, and rising in each list */
 	uint32_t line;
 };
 
@@ -108,10 +113,19 @@ struct gw_ptx_tuning {
 	uint32_t values[3], count;
 };
 
+/* Whole directives, without their semicolons. */
+struct gw_ptx_pragmas {
+	const char **items;
+	uint32_t count;
+};
+
 struct gw_ptx_function {
 	const char *name;
 	const char *linkage;
+	const char *attributes; /* ".attribute(.unified(1, 2))" or NULL */
 	bool is_entry, is_defined;
+	bool address_taken; /* it is named other than as what a direct call calls */
+	struct gw_ptx_pragmas pragmas;
 	struct gw_ptx_variables returns, params;
 	struct gw_ptx_variables variables; /* declared in the body, the .params of calls too */
 	struct gw_ptx_tuning *tunings;
@@ -130,7 +144,8 @@ struct gw_ptx_module {
 	uint32_t sm;		   /* 90 for .target sm_90a */
 	const char *target;	   /* "sm_90a" */
 	const char *texmode;	   /* "texmode_independent" or NULL */
-	struct gw_ptx_variables variables;
+	struct gw_ptx_pragmas pragmas;
+	struct gw_ptx_variables variables; /* with the .global and .const that functions declare */
 	struct gw_ptx_function **functions;
 	uint32_t function_count;
 	uint32_t variable_ids; /* one more than the highest */
@@ -144,8 +159,8 @@ struct gw_ptx_text {
 
 /*
  * Parses one or more files as one module. An .extern resolves to any file's definition, or else
- * stays; .weak and .common duplicates merge; a file's own name that is taken gets a suffix such
- * as $12. The highest .version and .target win.
+ * stays; .weak and .common duplicates merge; a file's own name that another file has too gets
+ * a suffix such as $12; an .alias gives way to its target. The highest .version and .target win.
  *
  * Returns 0, or -EINVAL with "a.ptx: line 12: ...", -EFBIG or -ENOMEM. Checks syntax, names and
  * operand counts; types and modifiers are the device's to check. Sets *module only on success.
@@ -157,12 +172,14 @@ int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_mod
 int gw_ptx_parse(const char *text, size_t length, struct gw_ptx_module **module,
 		 struct gw_error *error);
 
-/* The length of the byte-order mark that the text starts with, which a driver would refuse; or 0.
- */
+/* The length of the byte-order mark that the text starts with, which a driver refuses; or 0. */
 size_t gw_ptx_mark_bytes(const char *text, size_t length);
 
 /* Accepts NULL. */
 void gw_ptx_free(struct gw_ptx_module *module);
+
+/* Whether no file defines it, as with dynamic shared memory. */
+bool gw_ptx_is_extern(const struct gw_ptx_variable *variable);
 
 /* Whether the spelling has this modifier, given without its dot: gw_ptx_has(load, "volatile"). */
 bool gw_ptx_has(const struct gw_ptx_instruction *instruction, const char *modifier);

@@ -3,6 +3,11 @@
 
 #include "kernels/ptx/ptx.h"
 
+bool gw_ptx_is_extern(const struct gw_ptx_variable *variable)
+{
+	return variable->linkage && strcmp(variable->linkage, ".extern") == 0;
+}
+
 bool gw_ptx_has(const struct gw_ptx_instruction *instruction, const char *modifier)
 {
 	size_t length = strlen(modifier);

@@ -80,9 +80,34 @@ TEST(a_files_own_name_gives_way)
 			    HEADER ".visible .global .b32 x = 2; .func f() { call f; }");
 	assert_contains(text, ".visible .global .b32 x = 2;");
 	assert_contains(text, "r, [x$");
-	assert_contains(text, "call f;");
+	assert_null(strstr(text, "call f;"));
 	assert_contains(text, "call f$");
 	gw_ptx_free(parse(text));
+	free(text);
+}
+
+TEST(a_name_from_another_file_does_not_catch_a_label)
+{
+	char *text = linked(HEADER ".entry k() { bra x; x: ret; }", HEADER ".global .b32 x;");
+	assert_contains(text, "bra x$");
+	gw_ptx_free(parse(text));
+	free(text);
+}
+
+TEST(an_initialiser_may_name_a_later_files_variable)
+{
+	char *text = linked(HEADER ".extern .global .b8 x[]; .global .u64 p = generic(x);",
+			    HEADER ".visible .global .b8 x[4];");
+	assert_contains(text, ".extern .global .align 1 .b8 x[4];\n.global .u64 p = generic(x);\n"
+			      ".visible .global .align 1 .b8 x[4];");
+	free(text);
+}
+
+TEST(calls_and_tables_follow_an_alias_in_another_file)
+{
+	char *text = linked(HEADER ".extern .func g(); .entry k() { t: .calltargets g; call g; }",
+			    HEADER ".func f() {} .visible .func g(); .alias g, f;");
+	assert_contains(text, "t: .calltargets f;\n\tcall f;");
 	free(text);
 }
 
@@ -171,6 +196,9 @@ int main(void)
 		cmocka_unit_test(
 			a_strong_definition_wins_then_the_largest_common_or_the_first_weak),
 		cmocka_unit_test(a_files_own_name_gives_way),
+		cmocka_unit_test(a_name_from_another_file_does_not_catch_a_label),
+		cmocka_unit_test(an_initialiser_may_name_a_later_files_variable),
+		cmocka_unit_test(calls_and_tables_follow_an_alias_in_another_file),
 		cmocka_unit_test(the_highest_version_and_target_win),
 		cmocka_unit_test(a_clash_names_both_files),
 		cmocka_unit_test(a_sliced_module_keeps_its_variables_and_where_its_lines_came_from),

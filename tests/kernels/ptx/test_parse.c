@@ -79,6 +79,63 @@ TEST(constants_have_their_values)
 	}
 }
 
+static enum gw_ptx_op op_of(const char *text)
+{
+	struct gw_ptx_module *module = parse(text);
+	enum gw_ptx_op op = module->functions[0]->body[0].op;
+	gw_ptx_free(module);
+	return op;
+}
+
+TEST(a_form_that_the_analyses_would_misread_is_unknown)
+{
+	assert_int_equal(op_of(KERNEL("add.s32 %r1, %r1+1, 2;")), GW_OP_UNKNOWN);
+	assert_int_equal(op_of(KERNEL("add.s32 %r1, -%r1, 2;")), GW_OP_UNKNOWN);
+	assert_int_equal(op_of(KERNEL("st.async.b32 [%r1], 2, [%r2];")), GW_OP_UNKNOWN);
+	assert_int_equal(op_of(KERNEL("st.b32 [%r1+4], %r2+1;")), GW_OP_UNKNOWN);
+	assert_int_equal(op_of(KERNEL("st.b32 [%r1+4], %r2;")), GW_OP_ST);
+	assert_true(gw_ptx_op_info(GW_OP_UNKNOWN)->flags & GW_OPF_STATE);
+}
+
+TEST(every_opcode_is_found_by_its_mnemonic)
+{
+	for (enum gw_ptx_op op = GW_OP_PRAGMA + 1; op < GW_OP_COUNT; op++) {
+		const char *mnemonic = gw_ptx_op_info(op)->mnemonic;
+		assert_int_equal(gw_ptx_find_op(mnemonic, strlen(mnemonic)), op);
+	}
+}
+
+TEST(a_special_register_has_one_spelling_and_nothing_hides_it)
+{
+	struct gw_ptx_module *module =
+		parse(KERNEL("mov.b32 %r1, %ctaid /**/ .b; .reg .b32 %ctaid; mov.b32 %ctaid, 0;"));
+	char *text = print(module);
+	assert_contains(text, "%r1, %ctaid.z;\n\tmov.b32 %ctaid$");
+	free(text);
+	gw_ptx_free(module);
+}
+
+TEST(a_functions_global_variable_is_the_modules)
+{
+	struct gw_ptx_module *module = parse(KERNEL(".global .b32 g = 7; ld.global.b32 %r1, [g];"));
+	assert_int_equal(module->functions[0]->variables.count, 0);
+	assert_int_equal(module->variables.count, 1);
+	assert_null(module->variables.items[0]->owner);
+	assert_ptr_equal(module->functions[0]->body[0].operands[1].items[0].variable,
+			 module->variables.items[0]);
+	gw_ptx_free(module);
+}
+
+TEST(only_a_direct_call_leaves_a_functions_address_untaken)
+{
+	struct gw_ptx_module *module = parse(
+		HEADER ".func f(); .func g(); .entry h() {}"
+		       ".global .u64 t = g; .entry k() { .reg .b64 r; call f; mov.u64 r, h; }");
+	for (uint32_t i = 0; i < 4; i++)
+		assert_int_equal(module->functions[i]->address_taken, i == 1 || i == 2);
+	gw_ptx_free(module);
+}
+
 static void assert_refused(const char *text, size_t length, unsigned line, const char *cause)
 {
 	struct gw_ptx_module *module = NULL;
@@ -110,10 +167,25 @@ static const struct {
 	{ HEADER ".global .int x;", 4, "'.int' is not a type" },
 	{ HEADER ".global x;", 4, "expected a type" },
 	{ HEADER ".global .align 3 .b8 x;", 4, "3 is not a power of two" },
-	{ HEADER ".global .b8 x[4294967296];", 4, "is out of range" },
+	{ HEADER ".entry k() .maxntid 4294967296 {}", 4, "is out of range" },
 	{ HEADER ".global .b64 x[1000000][1000000];", 4, "'x' is over 1 TiB" },
 	{ HEADER ".global .b8 x[1] = { 1, 2 };", 4, "'x' has too many values" },
-	{ HEADER ".global .b8 x[2][2] = { { 1 }, { 2 } };", 4, "needs all its values" },
+	{ HEADER ".global .b8 x[2][1] = { { 1, 2 } };", 4, "'x' has too many values" },
+	{ HEADER ".global .b8 x[2][];", 4, "only the first dimension" },
+	{ HEADER ".global .v2 .b8 x = { 1 };", 4, "expected ','" },
+	{ HEADER ".shared .b8 x = 1;", 4, "'x' cannot be initialised" },
+	{ HEADER ".global .b64 x = x;", 4, "'x' is initialised with itself" },
+	{ HEADER ".global .b8 x = 0xF0(1);", 4, "a mask takes one byte" },
+	{ HEADER ".global .b8 x = 1 / (2 - 2);", 4, "divided by zero" },
+	{ HEADER ".global .f64 x = 1 + 2.0;", 4, "two integers or two doubles" },
+	{ HEADER ".global .f64 x = 1.0 << 2.0;", 4, "needs integers" },
+	{ HEADER ".global .b8 x<4000000000>;", 4, "stands for too many names" },
+	{ HEADER ".global .b8 WARP_SZ;", 4, "cannot be a name" },
+	{ HEADER ".visible .global .b8 x;\n.visible .global .b8 x;", 5, "defined twice (line 4)" },
+	{ HEADER ".tex .u64 t;", 4, "write .global .texref" },
+	{ "#include <stdio.h>", 1, "for the C preprocessor" },
+	{ HEADER ".func f(); .func g(); .alias f, g;", 4, ".alias needs a prototype" },
+	{ HEADER ".func f(); .entry f() {}", 4, "both a kernel and a .func" },
 	{ HEADER ".global .b32 x = %tid.x;", 4, "not initialised with constants" },
 	{ HEADER ".global .b64 x = y;", 4, "'y' is not declared" },
 	{ HEADER ".entry k(.reg .b32 r) {}", 4, "a parameter cannot be in .reg" },
@@ -132,6 +204,12 @@ static const struct {
 	{ KERNEL("{ L: }\nbra L;"), 7, "'L' is not declared" },
 	{ KERNEL("bra %r1;"), 6, "'bra' needs a label" },
 	{ KERNEL("L: brx.idx %r1, L;"), 6, "needs .branchtargets" },
+	{ KERNEL("L: .branchtargets L;"), 6, "only labels of instructions" },
+	{ KERNEL("L: .calltargets p;"), 6, "only declared functions" },
+	{ KERNEL("mov.b32 %r1, %tid.q;"), 6, "'%tid' has no '.q'" },
+	{ KERNEL("mov.b32 %r1, !%r2;"), 6, "'!' cannot come before '%r2'" },
+	{ KERNEL("ld.param.b32 %r1, p[p];"), 6, "a register or a constant" },
+	{ KERNEL("call k;"), 6, "'call' needs a function" },
 	{ KERNEL("call p;"), 6, "'call' needs a function" },
 	{ KERNEL("mov.b32\xc2\xa0%r1, 0;"), 6, "byte 0xc2 is not PTX" },
 };
@@ -159,6 +237,8 @@ TEST(deep_nesting_is_refused_before_the_stack_runs_out)
 	assert_run_refused(OPENING "mov.b32 %r1, ", "{", "more than 64 deep");
 	assert_run_refused(OPENING "mov.b32 %r1, ", "(", "more than 64 deep");
 	assert_run_refused(OPENING "mov.b32 %r1, ", "-", "more than 64 deep");
+	assert_run_refused(OPENING "mov.b32 %r1, ", "[", "more than 64 deep");
+	assert_run_refused(OPENING "mov.b32 %r1, ", "1?1:", "more than 64 deep");
 	assert_run_refused(OPENING "mov", ".b32", "an opcode is over 255 bytes");
 }
 
@@ -210,6 +290,11 @@ int main(void)
 		cmocka_unit_test(an_inner_register_hides_an_outer_one_only_within_its_braces),
 		cmocka_unit_test(a_flattened_name_does_not_meet_one_that_the_text_has),
 		cmocka_unit_test(constants_have_their_values),
+		cmocka_unit_test(a_form_that_the_analyses_would_misread_is_unknown),
+		cmocka_unit_test(every_opcode_is_found_by_its_mnemonic),
+		cmocka_unit_test(a_special_register_has_one_spelling_and_nothing_hides_it),
+		cmocka_unit_test(a_functions_global_variable_is_the_modules),
+		cmocka_unit_test(only_a_direct_call_leaves_a_functions_address_untaken),
 		cmocka_unit_test(each_fault_gives_its_line_and_cause),
 		cmocka_unit_test(deep_nesting_is_refused_before_the_stack_runs_out),
 		cmocka_unit_test(text_over_the_limit_is_refused_unread),

@@ -96,6 +96,36 @@ TEST(the_printed_text_assembles_to_the_same_machine_code)
 	for_each_kernel(check_machine_code);
 }
 
+#define SYNTAX "tests/kernels/ptx/syntax.ptx"
+
+TEST(rare_syntax_keeps_its_pragmas_and_attributes)
+{
+	char *text = test_read(assert_fixed_point(SYNTAX).text, NULL);
+	assert_contains(text, "64\n\n.pragma \"nounroll\";\n");
+	assert_contains(text, ".reqntid 32, 2\n.pragma \"nounroll\";\n{");
+	assert_contains(text, ".func .attribute(.unified(1, 2)) nothing(");
+	assert_contains(text,
+			"sampler = { addr_mode_0 = clamp_to_border, filter_mode = nearest };");
+	assert_contains(text,
+			"{0xFF(generic(pairs)+4), 0xFF00(pairs), 0xFF00000000000000(next), 1}");
+	free(text);
+}
+
+/* This makes ptxas the judge of constant expressions, short rows and each form of operand. */
+TEST(rare_syntax_assembles_to_the_same_data_and_code)
+{
+	need_toolkit();
+	struct test_path printed = assert_fixed_point(SYNTAX);
+	const char *const paths[] = { SYNTAX, printed.text };
+	for (size_t i = 0; i < GW_COUNT(paths); i++)
+		shell("to='%s' && \"$GW_CUDA_HOME/bin/ptxas\" -c -arch sm_90 -w '%s' -o \"$to/o\" "
+		      "&& "
+		      "readelf -W -x .nv.global.init -x .nv.constant3 -x .text.operands "
+		      "-x .text.control \"$to/o\" >\"$to/%zu\" 2>/dev/null",
+		      test_scratch("").text, paths[i], i);
+	shell("cd '%s' && test $(grep -c 'Hex dump' 0) = 4 && diff 0 1", test_scratch("").text);
+}
+
 static void check_compiler(const char *compiler, const char *stem)
 {
 	struct test_path path = test_scratch("compiled.ptx");
@@ -133,6 +163,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(printing_what_was_printed_changes_nothing),
 		cmocka_unit_test(the_printed_text_assembles_to_the_same_machine_code),
+		cmocka_unit_test(rare_syntax_keeps_its_pragmas_and_attributes),
+		cmocka_unit_test(rare_syntax_assembles_to_the_same_data_and_code),
 		cmocka_unit_test(debug_information_is_dropped_and_the_rest_assembles),
 		cmocka_unit_test(clangs_ptx_assembles_once_printed),
 	};

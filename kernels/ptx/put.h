@@ -1,0 +1,48 @@
+/*
+ * put.h: writing to a stream that one thread owns.
+ *
+ * A rewrite is millions of short words, and fprintf() and fputs() cost more in their calls and
+ * locks than in the copying.
+ */
+#ifndef GW_PTX_PUT_H
+#define GW_PTX_PUT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+static inline void gw_put(FILE *out, const char *text)
+{
+	while (*text)
+		putc_unlocked(*text++, out);
+}
+
+/* `before`, then `text`; or nothing, if `text` is NULL. */
+static inline void gw_put_after(FILE *out, const char *before, const char *text)
+{
+	if (text) {
+		gw_put(out, before);
+		gw_put(out, text);
+	}
+}
+
+static inline void gw_put_number(FILE *out, const char *before, int64_t value)
+{
+	char text[sizeof("-9223372036854775808")], *first = text + sizeof(text) - 1;
+	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	*first = '\0';
+	do
+		*--first = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (value < 0)
+		*--first = '-';
+	gw_put_after(out, before, first);
+}
+
+static inline void gw_put_hex(FILE *out, const char *before, uint64_t value, unsigned digits)
+{
+	gw_put(out, before);
+	while (digits--)
+		putc_unlocked("0123456789ABCDEF"[value >> 4 * digits & 15], out);
+}
+
+#endif
