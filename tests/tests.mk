@@ -72,3 +72,4 @@ lint:
 		clang-tidy --quiet {} -- $(LANGUAGE) $(INCLUDES) $(TEST_FLAGS) -fno-caret-diagnostics
 
 include tests/bench/bench.mk
+include tests/daemon/daemon.mk

@@ -46,10 +46,10 @@ static int prepare_entry(const struct gw_program *program, struct gw_loaded_entr
 	return result ? result : reserve_stack(device, local_bytes, error);
 }
 
-static int note_refusal(struct gw_program *program, struct gw_loaded_kernel *kernel,
+static int note_refusal(struct gw_program *program, struct gw_loaded_kernel *kernel, int result,
 			struct gw_error *error)
 {
-	GW_CALL(program->device, describe, GW_CU_NOT_SUPPORTED, error);
+	GW_CALL(program->device, describe, result, error);
 	gw_program_trace_lines(program, error);
 	kernel->refusal = gw_pool_string(&program->sliced->pool, error->text, strlen(error->text));
 	return kernel->refusal ? 0 : gw_fail_memory(error);
@@ -62,8 +62,9 @@ static int load_kernel(struct gw_program *program, struct gw_loaded_kernel *kern
 	for (enum gw_entry i = 0; i < GW_ENTRIES && kernel->sliced->entries[i] && !result; i++) {
 		int found = GW_CALL(program->device, module_function, program->module,
 				    kernel->sliced->entries[i], &kernel->entries[i].function);
-		if (found == GW_CU_NOT_SUPPORTED)
-			return note_refusal(program, kernel, error);
+		/* A cubin may list a kernel of the toolkit's that the driver does not hand out. */
+		if (found == GW_CU_NOT_SUPPORTED || found == GW_CU_NOT_FOUND)
+			return note_refusal(program, kernel, found, error);
 		result = gw_device_check(program->device, found, "module_function", error);
 		if (!result)
 			result = prepare_entry(program, &kernel->entries[i], error);

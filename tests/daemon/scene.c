@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "policy/base/random.h"
+#include "policy/base/units.h"
 
 void actor_reset(const struct actor *actor)
 {
@@ -11,19 +12,37 @@ void actor_reset(const struct actor *actor)
 		actor->words[i] = (uint32_t)gw_random_next(&random) & ~1U;
 }
 
-struct actor actor_join(const struct test_daemon *daemon, uint32_t blocks)
+struct actor actor_join_with(const struct test_daemon *daemon, uint32_t blocks, const char *module)
 {
 	struct actor actor = { .client = test_connect(daemon),
 			       .blocks = blocks,
 			       .bytes = (size_t)blocks * SCENE_THREADS * sizeof(uint32_t) };
-	assert_gw(gw_module_load_file(actor.client,
-				      test_built("ptx/tests/kernels/runtime/shapes.ptx").text,
-				      &actor.module));
+	assert_gw(gw_module_load_file(actor.client, module, &actor.module));
 	assert_gw(gw_buffer_create(actor.client, GW_BUFFER_SHARED, actor.bytes, &actor.shared));
 	assert_gw(gw_buffer_create(actor.client, GW_BUFFER_DEVICE, actor.bytes, &actor.device));
 	actor.words = gw_buffer_data(actor.shared);
 	actor_reset(&actor);
 	return actor;
+}
+
+struct actor actor_join(const struct test_daemon *daemon, uint32_t blocks)
+{
+	return actor_join_with(daemon, blocks,
+			       test_built("ptx/tests/kernels/runtime/shapes.ptx").text);
+}
+
+gw_buffer *actor_variable(const struct actor *actor, const char *name)
+{
+	gw_buffer *variable = NULL;
+	assert_gw(gw_module_variable(actor->module, name, &variable));
+	return variable;
+}
+
+uint32_t scene_word(gw_buffer *buffer, size_t index)
+{
+	uint32_t word = 0;
+	assert_gw(gw_buffer_read(buffer, index * sizeof(word), &word, sizeof(word)));
+	return word;
 }
 
 uint32_t scene_full(const struct test_daemon *daemon, uint32_t times)
@@ -73,11 +92,26 @@ struct gw_outcome scene_wait(gw_job *job)
 	return outcome;
 }
 
-gw_job *actor_hog(const struct actor *actor, gw_task *task)
+struct gw_outcome scene_run_disturbed(gw_task *background, gw_task *urgent)
 {
-	actor_launch(actor, task, "endless", actor->shared, 0);
+	struct gw_outcome outcome = { .size = sizeof(outcome) };
+	gw_job *job = scene_submit(background);
+	while (gw_wait(job, GW_MS(1), &outcome) == -ETIMEDOUT)
+		assert_int_equal(scene_wait(scene_submit(urgent)).result, GW_DONE);
+	assert_int_equal(outcome.result, GW_DONE);
+	return outcome;
+}
+
+gw_job *actor_start(const struct actor *actor, gw_task *task, const char *kernel)
+{
+	actor_launch(actor, task, kernel, actor->shared, 0);
 	gw_job *job = scene_submit(task);
 	while (!(__atomic_load_n(actor->words, __ATOMIC_RELAXED) & 1))
 		sched_yield();
 	return job;
+}
+
+gw_job *actor_hog(const struct actor *actor, gw_task *task)
+{
+	return actor_start(actor, task, "endless");
 }

@@ -1,4 +1,4 @@
-/* scene.h: clients of a test's daemon that run the kernels of shapes.cu. */
+/* scene.h: clients of a test's daemon that run the kernels of shapes.cu, or others like them. */
 #ifndef GW_TESTS_SCENE_H
 #define GW_TESTS_SCENE_H
 
@@ -19,7 +19,11 @@ struct actor {
 
 /* Its words start as seeded even numbers. */
 struct actor actor_join(const struct test_daemon *daemon, uint32_t blocks);
+struct actor actor_join_with(const struct test_daemon *daemon, uint32_t blocks, const char *module);
 void actor_reset(const struct actor *actor);
+
+gw_buffer *actor_variable(const struct actor *actor, const char *name);
+uint32_t scene_word(gw_buffer *buffer, size_t index);
 
 /* Blocks that fill the daemon's GPU so many times over. */
 uint32_t scene_full(const struct test_daemon *daemon, uint32_t times);
@@ -36,6 +40,12 @@ void actor_round_trip(const struct actor *actor, gw_task *task, const char *kern
 
 gw_job *scene_submit(gw_task *task);
 struct gw_outcome scene_wait(gw_job *job);
+
+/* Urgent jobs come one after another for as long as the background job lasts. */
+struct gw_outcome scene_run_disturbed(gw_task *background, gw_task *urgent);
+
+/* Starts kernel(the shared buffer, 0), and returns once that has made the first word odd. */
+gw_job *actor_start(const struct actor *actor, gw_task *task, const char *kernel);
 
 /* Starts a job that fills the GPU and never ends, and returns once it is running. */
 gw_job *actor_hog(const struct actor *actor, gw_task *task);

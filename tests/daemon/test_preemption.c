@@ -69,17 +69,6 @@ static uint64_t evicted(const struct gw_outcome *outcome)
 	return outcome->blocks_drained + outcome->blocks_flushed + outcome->blocks_switched;
 }
 
-/* Urgent jobs come one after another for as long as the background job lasts. */
-static struct gw_outcome run_disturbed(gw_task *background, gw_task *urgent)
-{
-	struct gw_outcome outcome = { .size = sizeof(outcome) };
-	gw_job *job = scene_submit(background);
-	while (gw_wait(job, GW_MS(1), &outcome) == -ETIMEDOUT)
-		assert_int_equal(scene_wait(scene_submit(urgent)).result, GW_DONE);
-	assert_int_equal(outcome.result, GW_DONE);
-	return outcome;
-}
-
 static void survives_disturbance(const struct test_daemon *daemon, const char *kernel, uint32_t n,
 				 uint32_t times)
 {
@@ -97,7 +86,7 @@ static void survives_disturbance(const struct test_daemon *daemon, const char *k
 	memcpy(undisturbed, background.words, background.bytes);
 	do {
 		actor_reset(&background);
-		outcome = run_disturbed(slow, urgent);
+		outcome = scene_run_disturbed(slow, urgent);
 		assert_memory_equal(background.words, undisturbed, background.bytes);
 	} while (!evicted(&outcome));
 	free(undisturbed);
