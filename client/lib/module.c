@@ -95,67 +95,80 @@ int gw_module_load_file(gw_client *client, const char *path, gw_module **module)
 	return result;
 }
 
-/* The tail of a LINK_MODULE. */
+/* A bundle of several files, and the tail of the LINK_MODULE that lists them. */
 struct list {
-	size_t count, bytes;
-	char text[GW_WIRE_PIECE];
+	struct bundle bundle;
+	size_t files, bytes; /* listed so far */
+	size_t tail_bytes;
+	char tail[GW_WIRE_PIECE];
 };
 
-static int add_to_list(struct list *list, size_t index, const char *name, uint64_t length)
-{
-	char number[32];
-	snprintf(number, sizeof(number), "file %zu", index + 1);
-	name = name ? name : number;
-	if (strlen(name) >= sizeof(list->text) - list->bytes)
-		return gw_fail(gw_thread_error(), -E2BIG,
-			       "the files' names are over the limit of %zu bytes in all",
-			       sizeof(list->text) - list->count * sizeof(length));
-	memcpy(list->text + index * sizeof(length), &length, sizeof(length));
-	list->bytes = (size_t)(stpcpy(list->text + list->bytes, name) + 1 - list->text);
-	return 0;
-}
-
-/* From `paths`, or if that is NULL from `sources`. */
-static int link_files(gw_client *client, const char *const *paths, const struct gw_source *sources,
-		      size_t count, gw_module **module)
+static int open_list(struct list *list, size_t count)
 {
 	if (!count || count > MOST_FILES)
 		return gw_fail(gw_thread_error(), -EINVAL, "a module needs 1 to %d files, not %zu",
 			       MOST_FILES, count);
-	struct list list = { .count = count, .bytes = count * sizeof(uint64_t) };
-	struct bundle bundle;
-	int result = open_bundle(&bundle);
-	if (result)
-		return result;
-	for (size_t i = 0; i < count && !result; i++) {
-		size_t start = bundle.bytes;
-		result = paths ? add_file(&bundle, paths[i])
-			       : add_bytes(&bundle, sources[i].ptx, sources[i].length);
-		if (!result)
-			result = add_to_list(&list, i, paths ? paths[i] : sources[i].name,
-					     bundle.bytes - start);
-	}
+	list->files = list->bytes = 0;
+	list->tail_bytes = count * sizeof(uint64_t);
+	return open_bundle(&list->bundle);
+}
+
+/* Lists what has been added to the bundle since the last file. */
+static int end_file(struct list *list, const char *name)
+{
+	uint64_t length = list->bundle.bytes - list->bytes;
+	char number[32];
+	snprintf(number, sizeof(number), "file %zu", list->files + 1);
+	name = name ? name : number;
+	if (strlen(name) >= sizeof(list->tail) - list->tail_bytes)
+		return gw_fail(gw_thread_error(), -E2BIG,
+			       "the files' names are too long: keep them under %zu KiB in all",
+			       (sizeof(list->tail) - MOST_FILES * sizeof(length)) >> 10);
+	memcpy(list->tail + list->files++ * sizeof(length), &length, sizeof(length));
+	list->tail_bytes = (size_t)(stpcpy(list->tail + list->tail_bytes, name) + 1 - list->tail);
+	list->bytes = list->bundle.bytes;
+	return 0;
+}
+
+/* Takes the result of filling it. */
+static int close_list(gw_client *client, const struct list *list, int result, gw_module **module)
+{
 	struct gw_wire_message request = { .op = GW_WIRE_LINK_MODULE,
-					   .link.files = (uint32_t)count,
-					   .tail = list.text,
-					   .tail_bytes = list.bytes };
+					   .link.files = (uint32_t)list->files,
+					   .tail = list->tail,
+					   .tail_bytes = list->tail_bytes };
 	if (!result)
-		result = send_bundle(client, &bundle, request, module);
-	close(bundle.fd);
+		result = send_bundle(client, &list->bundle, request, module);
+	close(list->bundle.fd);
 	return result;
 }
 
 int gw_module_link(gw_client *client, const struct gw_source *sources, size_t count,
 		   gw_module **module)
 {
-	return link_files(client, NULL, sources, count, module);
+	struct list list;
+	int result = open_list(&list, count);
+	if (result)
+		return result;
+	for (size_t i = 0; i < count && !result; i++)
+		if (!(result = add_bytes(&list.bundle, sources[i].ptx, sources[i].length)))
+			result = end_file(&list, sources[i].name);
+	return close_list(client, &list, result, module);
 }
 
 int gw_module_load_files(gw_client *client, const char *const *paths, size_t count,
 			 gw_module **module)
 {
-	return count == 1 ? gw_module_load_file(client, paths[0], module)
-			  : link_files(client, paths, NULL, count, module);
+	if (count == 1)
+		return gw_module_load_file(client, paths[0], module);
+	struct list list;
+	int result = open_list(&list, count);
+	if (result)
+		return result;
+	for (size_t i = 0; i < count && !result; i++)
+		if (!(result = add_file(&list.bundle, paths[i])))
+			result = end_file(&list, paths[i]);
+	return close_list(client, &list, result, module);
 }
 
 void gw_module_unload(gw_module *module)

@@ -1,32 +1,16 @@
 /* cuda.c: the device table on a GPU, through the driver's library and nothing of the toolkit. */
 #include <dlfcn.h>
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/device/device.h"
-#include "kernels/device/libcuda.h"
+#include "kernels/device/driver.h"
 
-#define DECLARE(name, suffix, version, ...) unsigned (*(name))(__VA_ARGS__);
 #define LOCATE(name, suffix, ...) { #name #suffix, offsetof(struct cuda, name) },
-
-struct cuda {
-	struct gw_device device;
-	void *library;
-	int gpu;
-	struct gw_cu_context *context;
-	GW_LIBCUDA_SYMBOLS(DECLARE)
-};
 
 static const struct {
 	const char *name;
 	size_t offset;
 } symbols[] = { GW_LIBCUDA_SYMBOLS(LOCATE) };
-
-static struct cuda *driver(struct gw_device *device)
-{
-	return GW_CONTAINER(device, struct cuda, device);
-}
 
 static void close_device(struct gw_device *device)
 {
@@ -84,64 +68,6 @@ static int get_limit(struct gw_device *device, enum gw_cu_limit which, size_t *v
 static int set_limit(struct gw_device *device, enum gw_cu_limit which, size_t value)
 {
 	return driver(device)->cuCtxSetLimit(which, value);
-}
-
-static int copy_image(const void *cubin, size_t bytes, void **image)
-{
-	*image = malloc(bytes);
-	if (!*image)
-		return GW_CU_OUT_OF_MEMORY;
-	memcpy(*image, cubin, bytes);
-	return GW_CU_SUCCESS;
-}
-
-static int run_linker(struct gw_device *device, unsigned kind, const void *input, size_t bytes,
-		      void **image, struct gw_error *log)
-{
-	struct cuda *cuda = driver(device);
-	char lines[4096] = "";
-	unsigned options[] = { GW_CU_JIT_ERROR_LOG_BUFFER, GW_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
-	void *values[] = { lines, (void *)(sizeof(lines) - 1) };
-	struct gw_cu_link *link;
-
-	int result = cuda->cuLinkCreate(GW_COUNT(options), options, values, &link);
-	if (result == GW_CU_SUCCESS) {
-		void *cubin;
-		result = cuda->cuLinkAddData(link, kind, (void *)input, bytes, "module", 0, NULL,
-					     NULL);
-		if (result == GW_CU_SUCCESS)
-			result = cuda->cuLinkComplete(link, &cubin, &bytes);
-		/* The cubin belongs to the link, and dies with it. */
-		if (result == GW_CU_SUCCESS)
-			result = copy_image(cubin, bytes, image);
-		cuda->cuLinkDestroy(link);
-	}
-	if (result == GW_CU_SUCCESS)
-		return result;
-
-	describe(device, result, log);
-	char *rest = NULL;
-	for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-		gw_error_set(log, "%s; %s", log->text, line);
-	return result;
-}
-
-static int compile(struct gw_device *device, const char *ptx, void **image, struct gw_error *log)
-{
-	return run_linker(device, GW_CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, image, log);
-}
-
-static int link_cubin(struct gw_device *device, const void *cubin, size_t bytes, void **image,
-		      struct gw_error *log)
-{
-	Elf64_Ehdr header = { 0 };
-	memcpy(&header, cubin, GW_MIN(bytes, sizeof(header)));
-	if (header.e_type == ET_REL)
-		return run_linker(device, GW_CU_JIT_INPUT_CUBIN, cubin, bytes, image, log);
-	int result = copy_image(cubin, bytes, image);
-	if (result != GW_CU_SUCCESS)
-		describe(device, result, log);
-	return result;
 }
 
 static int module_load(struct gw_device *device, const void *image, struct gw_cu_module **module)
@@ -292,8 +218,8 @@ static const struct gw_device_calls calls = {
 	.priority_range = priority_range,
 	.get_limit = get_limit,
 	.set_limit = set_limit,
-	.compile = compile,
-	.link = link_cubin,
+	.compile = gw_cuda_compile,
+	.link = gw_cuda_link,
 	.module_load = module_load,
 	.module_unload = module_unload,
 	.module_function = module_function,

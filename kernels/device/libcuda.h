@@ -1,4 +1,4 @@
-/* libcuda.h: the part of the driver's ABI that cuda.c uses. A test holds it against the toolkit. */
+/* libcuda.h: the part of the driver's ABI that we use. A test holds it against the toolkit. */
 #ifndef GW_DEVICE_LIBCUDA_H
 #define GW_DEVICE_LIBCUDA_H
 

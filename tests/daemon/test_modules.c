@@ -171,26 +171,24 @@ TEST(a_list_of_files_has_to_match_the_memfd)
 
 static struct test_path compile_apart(const char *name, const char *source)
 {
-	struct test_path path = test_scratch(name);
-	test_write(path.text, source, strlen(source));
-	test_toolkit("nvcc -x cu -ptx -arch=sm_75 -rdc=true -lineinfo %s -o %s.ptx", path.text,
-		     path.text);
-	strcat(path.text, ".ptx");
-	return path;
+	struct test_path cu = test_scratch("source.cu"), ptx = test_scratch(name);
+	test_write(cu.text, source, strlen(source));
+	test_toolkit("nvcc -ptx -arch=sm_75 -rdc=true -lineinfo %s -o %s", cu.text, ptx.text);
+	return ptx;
 }
 
 TEST(what_nvcc_compiles_apart_is_linked)
 {
 	struct test_path caller =
-		compile_apart("caller.cu", "extern __device__ unsigned part(unsigned);\n"
-					   "extern __constant__ unsigned step;\n"
-					   "__global__ void k(unsigned *data, unsigned n)\n"
-					   "{ data[threadIdx.x] = part(n) + step; }\n");
+		compile_apart("caller.ptx", "extern __device__ unsigned part(unsigned);\n"
+					    "extern __constant__ unsigned step;\n"
+					    "__global__ void k(unsigned *data, unsigned n)\n"
+					    "{ data[threadIdx.x] = part(n) + step; }\n");
 	struct test_path callee =
-		compile_apart("callee.cu", "__constant__ unsigned step = 10;\n"
-					   "static __device__ volatile unsigned last;\n"
-					   "__device__ unsigned part(unsigned n)\n"
-					   "{ last = n; return n * step; }\n");
+		compile_apart("callee.ptx", "__constant__ unsigned step = 10;\n"
+					    "static __device__ volatile unsigned last;\n"
+					    "__device__ unsigned part(unsigned n)\n"
+					    "{ last = n; return n * step; }\n");
 	struct actor actor = actor_join(*state, 1);
 	assert_gw(gw_module_load_files(actor.client, (const char *[]){ caller.text, callee.text },
 				       2, &actor.module));
