@@ -67,6 +67,21 @@ TEST(a_kernel_is_sliced_with_the_function_and_variables_of_another_file)
 	gw_disconnect(actor.client);
 }
 
+TEST(two_files_private_variables_of_one_name_are_told_apart)
+{
+	struct actor actor = actor_join(*state, 1);
+	char first[32], second[32];
+	gw_buffer *own;
+	assert_gw(link_with(&actor, ""));
+	assert_refused(gw_module_variable(actor.module, "own", &own), -ENOTUNIQ,
+		       "name one of own$");
+	assert_int_equal(sscanf(strstr(gw_last_error(), "own$"), "%31[^,], %31s", first, second),
+			 2);
+	assert_int_equal(scene_word(actor_variable(&actor, first), 0), 1);
+	assert_int_equal(scene_word(actor_variable(&actor, second), 0), 200);
+	gw_disconnect(actor.client);
+}
+
 TEST(errors_and_reasons_name_the_file_and_both_lines)
 {
 	struct actor actor = actor_join(*state, 1);
@@ -77,6 +92,12 @@ TEST(errors_and_reasons_name_the_file_and_both_lines)
 	assert_gw(link_with(&actor,
 			    "w: ld.volatile.global.u32 s, [own]; setp.eq.u32 p, s, 0; @p bra w;"));
 	assert_contains(describe(&actor, "k").reason, "part.ptx: line 9 (part.cu:34): ");
+
+	const char *vast = HEADER "\n.const .b8 vast[70000];\n";
+	struct gw_source too_much[] = { { "empty.ptx", HEADER, strlen(HEADER) },
+					{ "vast.ptx", vast, strlen(vast) } };
+	assert_true(gw_module_link(actor.client, too_much, 2, &actor.module) < 0);
+	assert_contains(gw_last_error(), test_on_gpu() ? "constant" : "vast.ptx: line 5: vast");
 
 	struct gw_source twice[] = { { NULL, main_ptx, strlen(main_ptx) },
 				     { NULL, main_ptx, strlen(main_ptx) } };
@@ -106,6 +127,26 @@ TEST(a_fault_is_placed_in_the_module_that_made_it)
 		gw_disconnect(culprit.client);
 		gw_disconnect(bystander.client);
 	}
+}
+
+TEST(a_kernel_whose_address_is_taken_leaves_the_others_sliced)
+{
+	static const char ptx[] =
+		HEADER ".visible .entry child(.param .u64 data, .param .u32 n) { ret; }\n"
+		       ".visible .global .u64 table[1] = { child };\n"
+		       ".visible .entry k(.param .u64 data, .param .u32 n) {\n"
+		       ".reg .u64 a; .reg .u32 r; ld.param.u64 a, [data]; ld.param.u32 r, [n];\n"
+		       "st.global.u32 [a], r; ret; }\n";
+	struct actor actor = actor_join(*state, 1);
+	uint64_t address = 0;
+	assert_gw(gw_module_load(actor.client, ptx, strlen(ptx), &actor.module));
+	assert_string_equal(describe(&actor, "k").reason, "");
+	assert_int_equal(run(&actor, "child", 0).result, GW_DONE);
+	assert_int_equal(run(&actor, "k", 77).result, GW_DONE);
+	assert_int_equal(actor.words[0], 77);
+	assert_gw(gw_buffer_read(actor_variable(&actor, "table"), 0, &address, sizeof(address)));
+	assert_int_not_equal(address, 0);
+	gw_disconnect(actor.client);
 }
 
 TEST(files_that_cannot_be_linked_are_refused_by_name)
@@ -241,8 +282,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		DAEMON_TEST(a_kernel_is_sliced_with_the_function_and_variables_of_another_file),
+		DAEMON_TEST(two_files_private_variables_of_one_name_are_told_apart),
 		DAEMON_TEST(errors_and_reasons_name_the_file_and_both_lines),
 		DAEMON_TEST(a_fault_is_placed_in_the_module_that_made_it),
+		DAEMON_TEST(a_kernel_whose_address_is_taken_leaves_the_others_sliced),
 		DAEMON_TEST(files_that_cannot_be_linked_are_refused_by_name),
 		DAEMON_TEST(a_list_of_files_has_to_match_the_memfd),
 		DAEMON_TEST(what_nvcc_compiles_apart_is_linked),
