@@ -2,6 +2,7 @@
 # make test       installs missing packages, then runs the tests; `make check` only runs them
 # make demo       installs missing packages, then compares giveway with stock stream priorities
 # make lint       clang-format, clang-tidy and the folders' include rules
+# make fuzz       runs libFuzzer on the parser and the slicer; see tests/fuzz/fuzz.mk
 # make gpu-bundle packs what `make gpu-check` needs on a machine with a GPU
 #
 # BUILD=dir, SANITIZE=address,undefined or thread, WERROR=1 and NVCC= (none) vary the build.

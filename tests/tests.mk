@@ -73,3 +73,4 @@ lint:
 
 include tests/bench/bench.mk
 include tests/daemon/daemon.mk
+include tests/fuzz/fuzz.mk

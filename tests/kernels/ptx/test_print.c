@@ -29,16 +29,11 @@ static struct test_path assert_fixed_point(const char *path)
 	struct test_path printed = test_scratch("printed.ptx");
 	char *text = test_read(path, NULL);
 	struct gw_ptx_module *first = parse(text);
-	char *once = print(first);
-	struct gw_ptx_module *second = parse(once);
-	char *twice = print(second);
-	assert_string_equal(once, twice);
+	char *once = print_twice(first);
 	test_write(printed.text, once, strlen(once));
 	gw_ptx_free(first);
-	gw_ptx_free(second);
 	free(text);
 	free(once);
-	free(twice);
 	return printed;
 }
 

@@ -12,6 +12,15 @@ struct gw_ptx_module *parse(const char *text)
 	return module;
 }
 
+static size_t note_bytes(const char *text)
+{
+	size_t bytes = strlen(GW_PTX_LINE_NOTE);
+	if (text[0] != ' ' || text[1] != '/' || strncmp(text, GW_PTX_LINE_NOTE, bytes) != 0)
+		return 0;
+	bytes += strspn(text + bytes, "0123456789");
+	return text[bytes] == '\n' ? bytes : 0;
+}
+
 char *print(const struct gw_ptx_module *module)
 {
 	char *text = NULL;
@@ -22,10 +31,20 @@ char *print(const struct gw_ptx_module *module)
 	assert_int_equal(fclose(out), 0);
 	char *to = text;
 	for (const char *from = text; *from; *to++ = *from++)
-		if (*from == ' ' && strncmp(from, GW_PTX_LINE_NOTE, strlen(GW_PTX_LINE_NOTE)) == 0)
-			from += strcspn(from, "\n");
+		from += note_bytes(from);
 	*to = '\0';
 	return text;
+}
+
+char *print_twice(const struct gw_ptx_module *module)
+{
+	char *once = print(module);
+	struct gw_ptx_module *again = parse(once);
+	char *twice = print(again);
+	assert_string_equal(once, twice);
+	gw_ptx_free(again);
+	free(twice);
+	return once;
 }
 
 struct analysed analyse(const char *text)
