@@ -188,7 +188,7 @@ static void decode_window(struct gw_soft_decoder *decoder)
 	gw_soft_emit(decoder, op);
 }
 
-/* There is no cache to warm. */
+/* There is no cache to warm or to empty. */
 static void decode_prefetch(struct gw_soft_decoder *decoder)
 {
 	gw_soft_take_space(decoder);
@@ -220,6 +220,8 @@ const struct gw_soft_form gw_soft_access_forms[] = {
 	{ GW_OP_ISSPACEP, "", GW_UNTYPED, "pw", is_in_space, .decode = decode_window },
 	{ GW_OP_PREFETCH, "", GW_UNTYPED, "", .decode = decode_prefetch },
 	{ GW_OP_PREFETCHU, "", GW_UNTYPED, "", .decode = decode_prefetch },
+	{ GW_OP_APPLYPRIORITY, "", GW_UNTYPED, "", .decode = decode_prefetch },
+	{ GW_OP_DISCARD, "", GW_UNTYPED, "", .decode = decode_prefetch },
 	{ GW_OP_CREATEPOLICY, "", GW_TYPE(B64), "", .decode = decode_policy },
 	{ 0 },
 };

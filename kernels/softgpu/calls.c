@@ -2,6 +2,7 @@
 #include "kernels/softgpu/calls.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* One argument or result: a row, or with `bytes` a place in local memory. */
 struct parcel {
@@ -24,27 +25,26 @@ static GW_HANDLER(carry)
 	}
 }
 
-/* The callee at this address, if it takes what the call gives, which is the op's detail. */
+/* The lane's callee, if it takes what the call gives, which is the op's detail. */
 static const struct gw_soft_callee *callee_at(struct gw_soft_warp *warp,
 					      const struct gw_soft_op *op, uint32_t lane)
 {
 	const struct gw_soft_program *program = warp->block->grid->program;
 	const struct gw_soft_signature *given = op->detail;
 	uint64_t address = gw_soft_lanes(warp, op->rows[0])[lane] & op->type.mask;
-	uint64_t id = address / GW_SOFT_FUNCTION_SPACING - 1;
-	if (address % GW_SOFT_FUNCTION_SPACING || id >= program->module->ptx->function_count ||
-	    !program->callees[id].linked) {
+	const struct gw_soft_callee *callee =
+		bsearch(&(struct gw_soft_callee){ .address = address }, program->callees,
+			program->function_count, sizeof(*callee), gw_soft_compare_callees);
+	if (!callee || callee->function->is_entry) {
 		gw_soft_fault(warp, op, lane, GW_CU_ILLEGAL_INSTRUCTION,
 			      "the module defines no function at 0x%" PRIx64, address);
 		return NULL;
 	}
-	const struct gw_soft_callee *callee = &program->callees[id];
 	if (callee->signature.argument_bytes == given->argument_bytes &&
 	    callee->signature.result_bytes == given->result_bytes)
 		return callee;
 	gw_soft_fault(warp, op, lane, GW_CU_ILLEGAL_INSTRUCTION,
-		      "the arguments or results do not match those of %s",
-		      program->module->ptx->functions[id]->name);
+		      "the arguments or results do not match those of %s", callee->function->name);
 	return NULL;
 }
 
@@ -225,7 +225,7 @@ static const struct gw_soft_frame *begin_end(struct gw_soft_decoder *decoder)
 {
 	const struct gw_ptx_function *function = decoder->function;
 	const struct gw_soft_frame *frame = &decoder->frames[function->id];
-	struct gw_ptx_instruction *header = &decoder->program->callees[function->id].header;
+	struct gw_ptx_instruction *header = &frame->callee->header;
 	*header = (struct gw_ptx_instruction){ .spelling = function->name, .line = function->line };
 	gw_soft_begin(decoder, header);
 	if (frame->stacked)
@@ -247,13 +247,11 @@ int gw_soft_decode_entry(struct gw_soft_decoder *decoder)
 			      gw_soft_constant(decoder, GW_SOFT_ORIGIN + program->frame_bytes), 0);
 		return decoder->status;
 	}
-	struct gw_soft_callee *callee = &program->callees[decoder->function->id];
-	callee->linked = true;
-	callee->entry = program->op_count;
+	frame->callee->entry = program->op_count;
 	if (frame->stacked)
 		gw_soft_apply(decoder, gw_soft_push_frame, 0, 0, 0);
 	gw_soft_apply(decoder, gw_soft_move, frame->link, GW_SOFT_LINK_ROW, 0);
-	callee->signature.argument_bytes = pass_formals(decoder, false);
+	frame->callee->signature.argument_bytes = pass_formals(decoder, false);
 	return decoder->status;
 }
 
@@ -264,8 +262,7 @@ int gw_soft_decode_exit(struct gw_soft_decoder *decoder)
 		gw_soft_apply(decoder, gw_soft_exit, 0, 0, 0);
 		return decoder->status;
 	}
-	decoder->program->callees[decoder->function->id].signature.result_bytes =
-		pass_formals(decoder, true);
+	frame->callee->signature.result_bytes = pass_formals(decoder, true);
 	gw_soft_apply(decoder, gw_soft_move, GW_SOFT_LINK_ROW, frame->link, 0);
 	if (frame->stacked)
 		gw_soft_apply(decoder, gw_soft_pop_frame, 0, 0, 0);
@@ -275,6 +272,5 @@ int gw_soft_decode_exit(struct gw_soft_decoder *decoder)
 
 const struct gw_soft_form gw_soft_call_forms[] = {
 	{ GW_OP_CALL, "", GW_UNTYPED, "", .decode = decode_call },
-	{ GW_OP_ALLOCA, "", GW_TYPE(U32) | GW_TYPE(U64), "", .decode = gw_soft_decode_alloca },
 	{ 0 },
 };

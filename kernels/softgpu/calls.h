@@ -29,7 +29,6 @@ bool gw_soft_read_string(struct gw_soft_warp *warp, const struct gw_soft_op *op,
 
 /* stack.c. The op's detail is the function's frame. */
 gw_soft_handler gw_soft_push_frame, gw_soft_pop_frame;
-void gw_soft_decode_alloca(struct gw_soft_decoder *decoder);
 
 GW_INLINE char *gw_soft_frame_of(const struct gw_soft_warp *warp, uint32_t lane)
 {

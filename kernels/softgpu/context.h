@@ -29,6 +29,7 @@ struct gw_cu_module {
 	struct gw_link link;
 	struct gw_soft_module loaded;
 	struct gw_cu_function **functions; /* by id; each is linked when it is first asked for */
+	uint32_t next_function, next_variable; /* searches start here, as callers ask in order */
 };
 
 struct gw_cu_stream {
@@ -155,9 +156,15 @@ int gw_soft_module_load(struct gw_device *device, const void *image, struct gw_c
 int gw_soft_module_unload(struct gw_device *device, struct gw_cu_module *module);
 int gw_soft_module_function(struct gw_device *device, struct gw_cu_module *module, const char *name,
 			    struct gw_cu_function **function);
+void gw_soft_module_free(struct gw_soft_context *context, struct gw_cu_module *module);
+
+/* variables.c */
+
 int gw_soft_module_global(struct gw_device *device, struct gw_cu_module *module, const char *name,
 			  uint64_t *address, size_t *bytes);
-void gw_soft_module_free(struct gw_soft_context *context, struct gw_cu_module *module);
+/* Gives them storage and their initial values. Free them even if it fails. */
+int gw_soft_load_variables(struct gw_soft_context *context, struct gw_soft_module *module);
+void gw_soft_free_variables(struct gw_soft_context *context, struct gw_soft_module *module);
 
 /* allocations.c */
 

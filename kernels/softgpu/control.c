@@ -95,6 +95,12 @@ static void decode_return(struct gw_soft_decoder *decoder)
 		      0);
 }
 
+/* There is no profiler to tell. */
+static void decode_event(struct gw_soft_decoder *decoder)
+{
+	gw_soft_take(decoder, "mask");
+}
+
 const struct gw_soft_form gw_soft_control_forms[] = {
 	{ GW_OP_BRA, "", GW_UNTYPED, "", .decode = decode_branch },
 	{ GW_OP_BRX, "idx", GW_UNTYPED, "", .decode = decode_indexed },
@@ -102,5 +108,6 @@ const struct gw_soft_form gw_soft_control_forms[] = {
 	{ GW_OP_EXIT, "", GW_UNTYPED, "", .run = gw_soft_exit },
 	{ GW_OP_TRAP, "", GW_UNTYPED, "", .run = trap },
 	{ GW_OP_NANOSLEEP, "", GW_TYPE(U32), "t", .run = nap },
+	{ GW_OP_PMEVENT, "", GW_UNTYPED, "", .decode = decode_event },
 	{ 0 },
 };

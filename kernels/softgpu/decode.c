@@ -9,7 +9,8 @@ static const struct gw_soft_form *const families[] = {
 	gw_soft_float_forms,	  gw_soft_compare_forms,  gw_soft_control_forms,
 	gw_soft_collective_forms, gw_soft_barrier_forms,  gw_soft_convert_forms,
 	gw_soft_half_forms,	  gw_soft_call_forms,	  gw_soft_async_forms,
-	gw_soft_matrix_forms,	  gw_soft_fragment_forms,
+	gw_soft_matrix_forms,	  gw_soft_fragment_forms, gw_soft_video_forms,
+	gw_soft_stack_forms,
 };
 
 _Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");
@@ -260,7 +261,7 @@ void gw_soft_emit(struct gw_soft_decoder *decoder, struct gw_soft_op op)
 	ops[program->op_count++] = op;
 }
 
-const void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes)
+void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes)
 {
 	void *copy = gw_pool_array(&decoder->program->pool, 1, bytes);
 	if (!copy)

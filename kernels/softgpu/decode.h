@@ -30,6 +30,7 @@ struct gw_soft_frame {
 		GW_SOFT_REACHED
 	} state;
 	bool stacked;
+	struct gw_soft_callee *callee;
 	uint32_t *rows; /* by register; one of several parts has the rows that follow too */
 	uint32_t first_row;
 	uint32_t link, base; /* its last two rows: the return address, and its place on the stack */
@@ -99,7 +100,8 @@ extern const struct gw_soft_form gw_soft_integer_forms[], gw_soft_float_forms[],
 	gw_soft_half_forms[], gw_soft_convert_forms[], gw_soft_compare_forms[],
 	gw_soft_move_forms[], gw_soft_access_forms[], gw_soft_async_forms[],
 	gw_soft_control_forms[], gw_soft_call_forms[], gw_soft_collective_forms[],
-	gw_soft_barrier_forms[], gw_soft_matrix_forms[], gw_soft_fragment_forms[];
+	gw_soft_barrier_forms[], gw_soft_matrix_forms[], gw_soft_fragment_forms[],
+	gw_soft_video_forms[], gw_soft_stack_forms[];
 
 /* Fills in the program's sizes, and where its variables lie. Fails as gw_soft_link() does. */
 int gw_soft_lay_out(struct gw_soft_decoder *decoder);
@@ -193,7 +195,7 @@ uint32_t gw_soft_apply(struct gw_soft_decoder *decoder, gw_soft_handler *run, ui
 		       uint32_t a, uint32_t b);
 
 /* A copy that lasts as long as the program, for an op's detail. */
-const void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes);
+void *gw_soft_keep(struct gw_soft_decoder *decoder, const void *detail, size_t bytes);
 
 /* What one family needs of another. */
 gw_soft_handler gw_soft_move, gw_soft_invert, gw_soft_add, gw_soft_saturate;

@@ -67,8 +67,9 @@ static bool reach(struct linker *linker, const struct gw_ptx_function *function,
 		return frame->stacked || frame->state == GW_SOFT_ENTERED;
 	frame->state = GW_SOFT_ENTERED;
 	for (uint32_t i = 0; i < function->length; i++) {
-		frame->stacked |= function->body[i].op == GW_OP_ALLOCA;
-		if (function->body[i].op != GW_OP_CALL)
+		enum gw_ptx_op op = function->body[i].op;
+		frame->stacked |= op == GW_OP_ALLOCA || op == GW_OP_STACKSAVE;
+		if (op != GW_OP_CALL)
 			continue;
 		const struct gw_ptx_operand *callee = gw_ptx_callee(&function->body[i]);
 		if (callee->kind != GW_PTX_FUNCTION)
@@ -146,23 +147,42 @@ static int finish(struct gw_soft_decoder *decoder)
 	return 0;
 }
 
+/* A program keeps only as much as it reaches, since a module may have thousands of kernels. */
+static int list_functions(struct gw_soft_decoder *decoder)
+{
+	struct gw_soft_program *program = decoder->program;
+	program->functions = gw_soft_keep(decoder, program->functions,
+					  program->function_count * sizeof(*program->functions));
+	program->callees =
+		gw_pool_new(&program->pool, struct gw_soft_callee, program->function_count);
+	if (!program->functions || !program->callees)
+		return gw_fail_memory(decoder->error);
+	for (uint32_t i = 0; i < program->function_count; i++)
+		program->callees[i] = (struct gw_soft_callee){ .address = gw_soft_function_address(
+								       program->functions[i]),
+							       .function = program->functions[i] };
+	qsort(program->callees, program->function_count, sizeof(*program->callees),
+	      gw_soft_compare_callees);
+	for (uint32_t i = 0; i < program->function_count; i++)
+		decoder->frames[program->callees[i].function->id].callee = &program->callees[i];
+	return 0;
+}
+
 static int link_kernel(struct linker *linker)
 {
 	struct gw_soft_decoder *decoder = &linker->decoder;
-	int status = begin(decoder);
-	if (status)
-		return status;
 	struct gw_soft_program *program = linker->program;
 	uint32_t count = program->module->ptx->function_count;
-	program->functions = gw_pool_new(&program->pool, const struct gw_ptx_function *, count);
-	program->callees = gw_pool_new(&program->pool, struct gw_soft_callee, count);
+	program->functions = gw_pool_new(&decoder->scratch, const struct gw_ptx_function *, count);
 	linker->pointed_at = gw_pool_new(&decoder->scratch, bool, count);
-	if (!program->functions || !program->callees || !linker->pointed_at)
+	if (begin(decoder) || !program->functions || !linker->pointed_at)
 		return gw_fail_memory(decoder->error);
 	/* The kernel runs once, so it has no frame on the stack, whatever it calls. */
 	program->stack_bytes = reach(linker, program->kernel, 0);
 	decoder->frames[program->kernel->id].stacked = false;
-	status = gw_soft_lay_out(decoder);
+	int status = list_functions(decoder);
+	if (!status)
+		status = gw_soft_lay_out(decoder);
 	for (uint32_t i = 0; i < program->function_count && !status; i++)
 		status = decode_function(decoder, program->functions[i], false);
 	return status ? status : finish(decoder);

@@ -5,8 +5,6 @@
 
 #include "kernels/softgpu/context.h"
 
-#define CONSTANT_BYTES (64 << 10)
-
 static int result_of(int status)
 {
 	if (status == -ENOMEM)
@@ -46,102 +44,6 @@ int gw_soft_compile(struct gw_device *device, const char *ptx, void **image, str
 	return gw_soft_leave(context, gw_soft_note(context, result_of(status), "%s", log->text));
 }
 
-static bool has_storage(const struct gw_ptx_variable *variable)
-{
-	return (variable->space == GW_PTX_GLOBAL || variable->space == GW_PTX_CONST) &&
-	       variable->bytes && !(variable->linkage && !strcmp(variable->linkage, ".extern"));
-}
-
-static int place(struct gw_soft_context *context, struct gw_soft_module *module,
-		 const struct gw_ptx_variable *variable)
-{
-	if (variable->space == GW_PTX_CONST) {
-		uint64_t start = gw_round_up(module->constant_bytes, GW_MAX(variable->align, 1));
-		if (start > CONSTANT_BYTES || variable->bytes > CONSTANT_BYTES - start)
-			return gw_soft_note(context, GW_CU_INVALID_PTX,
-					    "line %u: %s does not fit in constant memory",
-					    variable->line, variable->name);
-		module->addresses[variable->id] = GW_SOFT_ORIGIN + start;
-		module->constant_bytes = (uint32_t)(start + variable->bytes);
-		return GW_CU_SUCCESS;
-	}
-	struct gw_soft_region *region =
-		gw_soft_map(&context->machine.memory, GW_SOFT_VARIABLE, NULL, variable->bytes);
-	if (!region)
-		return gw_soft_note(context, GW_CU_OUT_OF_MEMORY,
-				    "line %u: there is no memory for %s", variable->line,
-				    variable->name);
-	module->addresses[variable->id] = region->address;
-	return GW_CU_SUCCESS;
-}
-
-static int place_bank(struct gw_soft_context *context, struct gw_soft_module *module)
-{
-	if (!module->constant_bytes)
-		return GW_CU_SUCCESS;
-	struct gw_soft_region *region = gw_soft_map(&context->machine.memory, GW_SOFT_VARIABLE,
-						    NULL, module->constant_bytes);
-	if (!region)
-		return GW_CU_OUT_OF_MEMORY;
-	module->constants = region->host;
-	module->bank = region->address;
-	return GW_CU_SUCCESS;
-}
-
-static uint64_t initial_value(const struct gw_soft_module *module,
-			      const struct gw_ptx_operand *value, enum gw_ptx_type type)
-{
-	if (value->kind == GW_PTX_FUNCTION)
-		return gw_soft_function_address(value->function);
-	if (value->kind != GW_PTX_VARIABLE)
-		return gw_soft_literal(value, type);
-	return module->addresses[value->variable->id] + (uint64_t)value->offset +
-	       (value->generic ? gw_soft_window(value->variable->space) : 0);
-}
-
-static int initialise(struct gw_soft_context *context, struct gw_soft_module *module,
-		      const struct gw_ptx_variable *variable)
-{
-	uint64_t address = module->addresses[variable->id];
-	char *host = variable->space == GW_PTX_CONST
-			     ? module->constants + (address - GW_SOFT_ORIGIN)
-			     : gw_soft_region_at(&context->machine.memory, address)->host;
-	size_t size = gw_ptx_type_info(variable->type)->bytes;
-	for (size_t i = 0; i < variable->value_count && (i + 1) * size <= variable->bytes; i++) {
-		uint64_t value = initial_value(module, &variable->values[i], variable->type);
-		memcpy(host + i * size, &value, GW_MIN(size, sizeof(value)));
-	}
-	return GW_CU_SUCCESS;
-}
-
-static int release(struct gw_soft_context *context, struct gw_soft_module *module,
-		   const struct gw_ptx_variable *variable)
-{
-	struct gw_soft_memory *memory = &context->machine.memory;
-	if (variable->space == GW_PTX_GLOBAL && module->addresses[variable->id])
-		gw_soft_unmap(memory, gw_soft_region_at(memory, module->addresses[variable->id]));
-	return GW_CU_SUCCESS;
-}
-
-typedef int variable_step(struct gw_soft_context *context, struct gw_soft_module *module,
-			  const struct gw_ptx_variable *variable);
-
-/* A function may declare global and constant variables too. */
-static int each_variable(struct gw_soft_context *context, struct gw_soft_module *module,
-			 variable_step *step)
-{
-	const struct gw_ptx_module *ptx = module->ptx;
-	int result = GW_CU_SUCCESS;
-	for (uint32_t scope = 0; scope <= ptx->function_count; scope++) {
-		const struct gw_ptx_variables *list =
-			scope ? &ptx->functions[scope - 1]->variables : &ptx->variables;
-		for (uint32_t i = 0; i < list->count && !result; i++)
-			if (has_storage(list->items[i]))
-				result = step(context, module, list->items[i]);
-	}
-	return result;
-}
-
 static void free_function(struct gw_cu_function *function)
 {
 	if (function)
@@ -151,10 +53,7 @@ static void free_function(struct gw_cu_function *function)
 
 void gw_soft_module_free(struct gw_soft_context *context, struct gw_cu_module *module)
 {
-	struct gw_soft_memory *memory = &context->machine.memory;
-	each_variable(context, &module->loaded, release);
-	if (module->loaded.bank)
-		gw_soft_unmap(memory, gw_soft_region_at(memory, module->loaded.bank));
+	gw_soft_free_variables(context, &module->loaded);
 	for (uint32_t i = 0; i < module->loaded.ptx->function_count; i++)
 		free_function(module->functions[i]);
 	gw_list_remove(&module->link);
@@ -176,11 +75,7 @@ static int install(struct gw_soft_context *context, struct gw_ptx_module *ptx,
 	*module = (struct gw_cu_module){ .loaded = { .ptx = ptx, .addresses = addresses },
 					 .functions = functions };
 	gw_list_append(&context->modules, &module->link);
-	int result = each_variable(context, &module->loaded, place);
-	if (!result)
-		result = place_bank(context, &module->loaded);
-	if (!result)
-		result = each_variable(context, &module->loaded, initialise);
+	int result = gw_soft_load_variables(context, &module->loaded);
 	if (result)
 		gw_soft_module_free(context, module);
 	else
@@ -280,33 +175,12 @@ int gw_soft_module_function(struct gw_device *device, struct gw_cu_module *modul
 		return gw_soft_leave(context, result);
 	const struct gw_ptx_module *ptx = module->loaded.ptx;
 	for (uint32_t i = 0; i < ptx->function_count; i++) {
-		const struct gw_ptx_function *kernel = ptx->functions[i];
+		module->next_function %= ptx->function_count;
+		const struct gw_ptx_function *kernel = ptx->functions[module->next_function++];
 		if (kernel->is_entry && kernel->is_defined && !strcmp(kernel->name, name))
 			return gw_soft_leave(context,
 					     find_function(context, module, kernel, function));
 	}
 	return gw_soft_leave(context, gw_soft_note(context, GW_CU_NOT_FOUND,
 						   "the module has no kernel %s", name));
-}
-
-int gw_soft_module_global(struct gw_device *device, struct gw_cu_module *module, const char *name,
-			  uint64_t *address, size_t *bytes)
-{
-	struct gw_soft_context *context;
-	int result = gw_soft_enter(device, &context);
-	if (result)
-		return gw_soft_leave(context, result);
-	const struct gw_soft_module *loaded = &module->loaded;
-	for (uint32_t i = 0; i < loaded->ptx->variables.count; i++) {
-		const struct gw_ptx_variable *variable = loaded->ptx->variables.items[i];
-		if (!has_storage(variable) || strcmp(variable->name, name) != 0)
-			continue;
-		*address = loaded->addresses[variable->id];
-		if (variable->space == GW_PTX_CONST)
-			*address += loaded->bank - GW_SOFT_ORIGIN;
-		*bytes = variable->bytes;
-		return gw_soft_leave(context, GW_CU_SUCCESS);
-	}
-	return gw_soft_leave(context, gw_soft_note(context, GW_CU_NOT_FOUND,
-						   "the module has no variable %s", name));
 }

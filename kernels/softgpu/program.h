@@ -72,18 +72,25 @@ struct gw_soft_signature {
 };
 
 struct gw_soft_callee {
-	bool linked;
+	uint64_t address;
+	const struct gw_ptx_function *function;
 	uint32_t entry;
 	struct gw_soft_signature signature;
 	struct gw_ptx_instruction header; /* stands for the ops at its ends, in messages */
 };
+
+static inline int gw_soft_compare_callees(const void *left, const void *right)
+{
+	const struct gw_soft_callee *a = left, *b = right;
+	return (a->address > b->address) - (a->address < b->address);
+}
 
 struct gw_soft_program {
 	struct gw_pool pool;
 	const struct gw_soft_module *module;
 	const struct gw_ptx_function *kernel;
 	const struct gw_ptx_function **functions; /* callees before callers, so the kernel last */
-	struct gw_soft_callee *callees;		  /* by function id */
+	struct gw_soft_callee *callees;		  /* the same, by address */
 	struct gw_soft_op *ops;
 	struct gw_soft_row *constants;
 	uint32_t *param_offsets;
@@ -116,12 +123,10 @@ static inline uint64_t gw_soft_window(enum gw_ptx_space space)
 /* The bits of a literal, as an operand of this type. */
 uint64_t gw_soft_literal(const struct gw_ptx_operand *literal, enum gw_ptx_type type);
 
-/* A function's address is good for calls alone. */
-#define GW_SOFT_FUNCTION_SPACING 16
-
+/* A function's address, which is good for calls alone. */
 static inline uint64_t gw_soft_function_address(const struct gw_ptx_function *function)
 {
-	return GW_SOFT_FUNCTION_SPACING * ((uint64_t)function->id + 1);
+	return 16 * ((uint64_t)function->id + 1);
 }
 
 #endif

@@ -84,7 +84,7 @@ static GW_HANDLER(allocate)
 			grow(warp, op, lane, bytes[lane] & op->type.mask, op->offset);
 }
 
-void gw_soft_decode_alloca(struct gw_soft_decoder *decoder)
+static void decode_alloca(struct gw_soft_decoder *decoder)
 {
 	const struct gw_ptx_instruction *in = decoder->in;
 	decoder->blank.offset = GW_SOFT_SLOT;
@@ -98,3 +98,32 @@ void gw_soft_decode_alloca(struct gw_soft_decoder *decoder)
 	gw_soft_apply(decoder, allocate, gw_soft_result(decoder, &in->operands[0], in->types[0]),
 		      gw_soft_source(decoder, &in->operands[1], in->types[0]), 0);
 }
+
+static GW_HANDLER(save)
+{
+	gw_for_each_bit(lane, mask)
+		gw_soft_lanes(warp, op->rows[0])[lane] =
+			gw_soft_lanes(warp, GW_SOFT_STACK_ROW)[lane];
+}
+
+static GW_HANDLER(restore)
+{
+	uint64_t *tops = gw_soft_lanes(warp, GW_SOFT_STACK_ROW);
+	gw_for_each_bit(lane, mask) {
+		uint64_t top = gw_soft_lanes(warp, op->rows[0])[lane] & op->type.mask;
+		if (top > tops[lane] ||
+		    top < GW_SOFT_ORIGIN + warp->block->grid->program->frame_bytes)
+			gw_soft_fault(warp, op, lane, GW_CU_ILLEGAL_ADDRESS,
+				      "the address is not on the stack");
+		tops[lane] = top;
+	}
+}
+
+#define POINTERS (GW_TYPE(U32) | GW_TYPE(U64))
+
+const struct gw_soft_form gw_soft_stack_forms[] = {
+	{ GW_OP_ALLOCA, "", POINTERS, "", .decode = decode_alloca },
+	{ GW_OP_STACKSAVE, "", POINTERS, "t", .run = save },
+	{ GW_OP_STACKRESTORE, "", POINTERS, "t", .run = restore },
+	{ 0 },
+};

@@ -1,120 +1,5 @@
-/* Instructions against C, on edge cases and random bits, in whole warps and in divergent ones. */
-#include <float.h>
-#include <math.h>
-#include <stdio.h>
-
-#include "kernels/softgpu/real.h"
-#include "policy/base/random.h"
-#include "tests/kernels/softgpu/rig.h"
-
-#define THREADS 1024
-
-/* The inputs a, b and c are in registers 2, 3 and 4 of each size, and register 5 is the result. */
-static const char frame[] =
-	"mad.wide.u32 %%rd1, %%r0, 32, %%rd0; ld.v2.u64 {%%rd2, %%rd3}, [%%rd1];"
-	"ld.u64 %%rd4, [%%rd1+16]; mov.b64 {%%r2, _}, %%rd2; mov.b64 {%%r3, _}, %%rd3;"
-	"mov.b64 {%%r4, _}, %%rd4; mov.b32 {%%h2, _}, %%r2; mov.b32 {%%h3, _}, %%r3;"
-	"mov.b32 {%%h4, _}, %%r4; setp.lt.s64 %%p4, %%rd4, 0; and.b32 %%r1, %%r0, 33;"
-	"setp.eq.u32 %%p0, %%r1, 33; @%%p0 bra ODD; %s; bra END; ODD: %s; END: %s;";
-
-/* Leaves each thread's result after its inputs. */
-static void compute(struct rig *rig, const char *text, uint32_t threads)
-{
-	const char *store = strstr(text, "%rd5")  ? "st.u64 [%rd1+24], %rd5"
-			    : strstr(text, "%r5") ? "st.u32 [%rd1+24], %r5"
-			    : strstr(text, "%h5") ? "st.u16 [%rd1+24], %h5"
-						  : "@%p5 st.u8 [%rd1+24], 1";
-	char body[2048];
-	snprintf(body, sizeof(body), frame, text, text, store);
-	for (uint32_t t = 0; t < threads; t++)
-		rig->words[4 * t + 3] = 0;
-	rig_run(rig, rig_kernel(rig, body), threads);
-}
-
-static uint64_t pick_integer(struct gw_random *random)
-{
-	uint64_t bits = gw_random_next(random);
-	switch (gw_random_below(random, 4)) {
-	case 0:
-		return bits % 5 - 2;
-	case 1:
-		return ((uint64_t)1 << (bits % 8 * 8 + 7)) - (bits >> 63);
-	case 2:
-		return bits % 70;
-	default:
-		return bits;
-	}
-}
-
-static double pick_real(struct gw_random *random)
-{
-	static const double edges[] = { 0,	  1,	     0.5,     1.5,    2.5,
-					0x1p-130, 0x1p-1030, FLT_MAX, 0x1p31, 0x1p32,
-					0x1p63,	  INFINITY,  NAN };
-	double size = gw_random_below(random, 2) ? edges[gw_random_below(random, GW_COUNT(edges))]
-						 : ldexp((double)gw_random_next(random),
-							 (int)gw_random_below(random, 50) - 80);
-	return gw_random_below(random, 2) ? size : -size;
-}
-
-static uint64_t pick_single(struct gw_random *random)
-{
-	return gw_f32_bits((float)pick_real(random));
-}
-
-static uint64_t pick_double(struct gw_random *random)
-{
-	return gw_f64_bits(pick_real(random));
-}
-
-/* Prepares `rig` and runs the text, for the caller to compare. */
-static void try_out(struct rig *rig, const char *text, uint64_t (*pick)(struct gw_random *))
-{
-	struct gw_random random = { 1 };
-	*rig = rig_open(RIG_STEPPED(1));
-	for (uint32_t i = 0; i < 4 * THREADS; i++)
-		rig->words[i] = pick(&random);
-	compute(rig, text, THREADS);
-}
-
-static void compare(const char *text, const uint64_t *in, uint64_t expected)
-{
-	if (in[3] != expected)
-		fail_msg("%s of %lx, %lx, %lx gave %lx, not %lx", text, in[0], in[1], in[2], in[3],
-			 expected);
-}
-
-#define CHECK(type, pick, read, text, expected)                                               \
-	do {                                                                                  \
-		struct rig rig;                                                               \
-		try_out(&rig, text, pick);                                                    \
-		for (const uint64_t *in = rig.words; in < rig.words + 4 * THREADS; in += 4) { \
-			type a = read(in[0]), b = read(in[1]), c = read(in[2]);               \
-			(void)a, (void)b, (void)c;                                            \
-			compare(text, in, expected);                                          \
-		}                                                                             \
-		rig_close(&rig);                                                              \
-	} while (0)
-
-#define U16(text, value) CHECK(uint16_t, pick_integer, (uint16_t), text, (uint16_t)(value))
-#define S16(text, value) CHECK(int64_t, pick_integer, (int16_t), text, (uint16_t)(value))
-#define U32(text, value) CHECK(uint64_t, pick_integer, (uint32_t), text, (uint32_t)(value))
-#define S32(text, value) CHECK(int64_t, pick_integer, (int32_t), text, (uint32_t)(value))
-#define U64(text, value) CHECK(uint64_t, pick_integer, (uint64_t), text, (uint64_t)(value))
-#define S64(text, value) CHECK(__int128, pick_integer, (int64_t), text, (uint64_t)(value))
-#define F32(text, bits) CHECK(float, pick_single, gw_f32, text, bits)
-#define F64(text, bits) CHECK(double, pick_double, gw_f64, text, bits)
-#define CLAMP(value, least, most) GW_MIN(GW_MAX(value, least), most)
-
-static uint32_t f32(float value)
-{
-	return isnan(value) ? 0x7fffffff : gw_f32_bits(value);
-}
-
-static uint64_t f64(double value)
-{
-	return isnan(value) ? 0xfff8000000000000 : gw_f64_bits(value);
-}
+/* Integer, f32 and f64 instructions against C. */
+#include "tests/kernels/softgpu/trial.h"
 
 static float flush(float value)
 {
@@ -228,6 +113,12 @@ TEST(bits_shift_and_combine)
 	U32("bmsk.clamp.b32 %r5, %r2, %r3", insert(UINT64_MAX, 0, a, b));
 	U32("prmt.b32 %r5, %r2, %r3, 0x9703",
 	    a >> 24 | (a & 255) << 8 | b >> 24 << 16 | (a & 0x8000 ? 0xff000000 : 0));
+	U32("prmt.b32.f4e %r5, %r2, %r3, %r4", (b << 32 | a) >> 8 * (c & 3));
+	U32("prmt.b32.b4e %r5, %r2, %r3, 3", __builtin_bswap32(a));
+	U32("prmt.b32.rc8 %r5, %r2, %r3, %r4", (a >> 8 * (c & 3) & 255) * 0x01010101);
+	U32("prmt.b32.ecl %r5, %r2, %r3, 2", (a & 0xff000000) | (a >> 16 & 255) * 0x010101);
+	U32("prmt.b32.ecr %r5, %r2, %r3, 1", (a & 255) | (a >> 8 & 255) * 0x01010100);
+	U32("prmt.b32.rc16 %r5, %r2, %r3, %r4", (a >> 16 * (c & 1) & 0xffff) * 0x10001);
 	U32("fns.b32 %r5, %r2, 0, 2", a & (a - 1) ? __builtin_ctz(a & (a - 1)) : -1);
 	U64("mov.b64 {%h0, %h1, %h6, %h7}, %rd2; mov.b64 %rd5, {%h1, %h6, %h7, %h0}",
 	    a >> 16 | a << 48);
@@ -248,6 +139,9 @@ TEST(floats_follow_ieee_754)
 	F32("copysign.f32 %r5, %r2, %r3", gw_f32_bits(copysignf(b, a)));
 	F32("min.f32 %r5, %r2, %r3", f32(a == b && signbit(a) ? a : a == b ? b : fminf(a, b)));
 	F32("max.NaN.f32 %r5, %r2, 0f3F800000", f32(isnan(a) ? a : fmaxf(a, 1)));
+	F32("max.xorsign.abs.f32 %r5, %r2, %r3",
+	    f32(fmaxf(fabsf(a), fabsf(b)) * (!signbit(a) == !signbit(b) ? 1 : -1)));
+	F64("abs.f64 %rd5, %rd2", gw_f64_bits(isnan(a) ? a : fabs(a)));
 	F64("max.f64 %rd5, %rd2, %rd3", f64(a == b && signbit(a) ? b : a == b ? a : fmax(a, b)));
 	F64("mul.f64 %rd6, %rd2, %rd3; sub.f64 %rd5, %rd6, %rd4", f64(a * b - c));
 	F64("fma.rn.f64 %rd5, %rd2, %rd3, %rd4", f64(fma(a, b, c)));
@@ -281,6 +175,10 @@ TEST(conversions_extend_round_and_saturate)
 	S32("cvt.sat.u8.s32 %r5, %r2", CLAMP(a, 0, 255));
 	S32("cvt.sat.s16.s32 %r5, %r2", CLAMP(a, INT16_MIN, INT16_MAX));
 	U64("cvt.sat.s32.u64 %r5, %rd2", GW_MIN(a, INT32_MAX));
+	S32("cvt.pack.sat.s16.s32 %r5, %r2, %r3",
+	    CLAMP(a, -32768, 32767) * 65536 + (CLAMP(b, -32768, 32767) & 0xffff));
+	S32("cvt.pack.sat.u4.s32.b32 %r5, %r2, %r3, %r4",
+	    c * 256 + CLAMP(a, 0, 15) * 16 + CLAMP(b, 0, 15));
 	S32("cvt.rn.f32.s32 %r5, %r2", f32((float)a));
 	U64("cvt.rn.f32.u64 %r5, %rd2", f32((float)a));
 	U64("cvt.rn.f64.s64 %rd5, %rd2", f64((double)(int64_t)a));
@@ -299,10 +197,7 @@ TEST(conversions_extend_round_and_saturate)
 
 TEST(directed_rounding_lasts_for_one_instruction)
 {
-	static const struct {
-		const char *text;
-		uint64_t result;
-	} cases[] = {
+	static const struct known cases[] = {
 		{ "add.rp.f32 %r5, 1.0, 1e-20", 0x3f800001 },
 		{ "sub.rz.f32 %r5, 1.0, 1e-20", 0x3f7fffff },
 		{ "fma.rm.f32 %r5, -1.0, 1.0, -1e-20", 0xbf800001 },
@@ -315,12 +210,21 @@ TEST(directed_rounding_lasts_for_one_instruction)
 		{ "cvt.rp.f32.f64 %r5, 1.00000000001", 0x3f800001 },
 		{ "add.rp.f32 %r6, 1.0, 1e-20; add.f32 %r5, %r6, 1e-20", 0x3f800001 },
 	};
-	struct rig rig = rig_open(RIG_STEPPED(1));
-	for (size_t i = 0; i < GW_COUNT(cases); i++) {
-		compute(&rig, cases[i].text, 1);
-		compare(cases[i].text, rig.words, cases[i].result);
-	}
-	rig_close(&rig);
+	check_known(cases, GW_COUNT(cases));
+}
+
+TEST(rough_divisions_have_the_isas_corners)
+{
+	static const struct known cases[] = {
+		{ "div.approx.f32 %r5, -3e38, 1e38", 0x80000000 },
+		{ "div.approx.f32 %r5, 0f7F800000, 1e38", 0x7fffffff },
+		{ "div.full.f32 %r5, 1e38, 1e38", 0x3f800000 },
+		{ "rcp.approx.ftz.f64 %rd5, 0d40080000FFFFFFFF", 0x3fd5555500000000 },
+		{ "rcp.approx.ftz.f64 %rd5, -1e-310", 0xfff0000000000000 },
+		{ "rsqrt.approx.ftz.f64 %rd5, -1.0", 0x7fffffff00000000 },
+		{ "rsqrt.approx.ftz.f64 %rd5, 2.0", 0x3fe6a09e00000000 },
+	};
+	check_known(cases, GW_COUNT(cases));
 }
 
 int main(void)
@@ -334,6 +238,7 @@ int main(void)
 		cmocka_unit_test(approximations_are_the_c_librarys),
 		cmocka_unit_test(conversions_extend_round_and_saturate),
 		cmocka_unit_test(directed_rounding_lasts_for_one_instruction),
+		cmocka_unit_test(rough_divisions_have_the_isas_corners),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
