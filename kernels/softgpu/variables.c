@@ -68,6 +68,8 @@ static int initialise(struct gw_soft_context *context, struct gw_soft_module *mo
 	size_t size = gw_ptx_type_info(variable->type)->bytes;
 	for (size_t i = 0; i < variable->value_count && (i + 1) * size <= variable->bytes; i++) {
 		uint64_t value = initial_value(module, &variable->values[i], variable->type);
+		if (variable->values[i].masked)
+			value = value >> 8 * (variable->values[i].masked - 1) & 0xff;
 		memcpy(host + i * size, &value, GW_MIN(size, sizeof(value)));
 	}
 	return GW_CU_SUCCESS;

@@ -64,11 +64,12 @@ int rig_try_kernel(struct rig *rig, struct rig_source source, struct gw_cu_funct
 {
 	char *ptx = NULL;
 	assert_true(asprintf(&ptx,
-			     RIG_HEADER "%s .entry k(.param .u64 words, .param .u32 tag) %s {"
-					".reg .pred %%p<8>; .reg .b16 %%h<8>; .reg .b32 %%r<16>;"
-					".reg .b64 %%rd<16>; ld.param.u64 %%rd0, [words];"
-					"ld.param.u32 %%r15, [tag]; mov.u32 %%r0, %%tid.x;"
-					"mad.wide.u32 %%rd1, %%r0, 8, %%rd0; %s\n}",
+			     "%s%s .entry k(.param .u64 words, .param .u32 tag) %s {"
+			     ".reg .pred %%p<8>; .reg .b16 %%h<8>; .reg .b32 %%r<16>;"
+			     ".reg .b64 %%rd<16>; ld.param.u64 %%rd0, [words];"
+			     "ld.param.u32 %%r15, [tag]; mov.u32 %%r0, %%tid.x;"
+			     "mad.wide.u32 %%rd1, %%r0, 8, %%rd0; %s\n}",
+			     source.header ? source.header : RIG_HEADER,
 			     source.globals ? source.globals : "",
 			     source.tuning ? source.tuning : "", source.body) > 0);
 	struct gw_cu_module *module;
@@ -111,4 +112,28 @@ void rig_run(struct rig *rig, struct gw_cu_function *function, uint32_t threads)
 	int result = rig_try_run(rig, function, threads);
 	if (result)
 		fail_msg("%s", rig_why(rig, result));
+}
+
+void rig_expect_fault(struct rig_source source, int result, const char *where, const char *what)
+{
+	for (uint64_t seed = 0; seed < 4; seed++) {
+		struct rig rig = rig_open(RIG_STEPPED(seed));
+		assert_int_equal(rig_try_run(&rig, rig_build(&rig, source), 64), result);
+		assert_contains(rig_why(&rig, result), where);
+		assert_contains(rig_why(&rig, result), what);
+		rig_close(&rig);
+	}
+}
+
+void rig_expect(struct rig_source source, uint32_t threads, uint64_t first, uint64_t step)
+{
+	struct rig rig = rig_open(RIG_STEPPED(3));
+	char body[2048];
+	snprintf(body, sizeof(body), "cvt.u64.u32 %%rd2, %%r0; %s st.global.u64 [%%rd1], %%rd5;",
+		 source.body);
+	source.body = body;
+	rig_run(&rig, rig_build(&rig, source), threads);
+	for (uint32_t t = 0; t < threads; t++)
+		assert_int_equal(rig.words[t], first + step * t);
+	rig_close(&rig);
 }

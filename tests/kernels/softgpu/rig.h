@@ -7,6 +7,7 @@
 
 #define RIG_WORDS 16384
 #define RIG_HEADER ".version 8.0 .target sm_80 .address_size 64 "
+#define RIG_OLD_HEADER ".version 6.0 .target sm_52 .address_size 64 "
 #define RIG_STEPPED(n) ((struct gw_softgpu_options){ .stepped = true, .seed = (n) })
 #define RIG_THREADED ((struct gw_softgpu_options){ .stepped = false })
 
@@ -37,10 +38,10 @@ int rig_load(struct rig *rig, const char *ptx, struct gw_cu_module **module);
 /*
  * A kernel `k` whose line 1 is the body's. It has registers %p<8>, %h<8>, %r<16> and %rd<16>, with
  * %tid.x in %r0, the launch's tag in %r15, the address of words[0] in %rd0 and of words[%tid.x] in
- * %rd1. Each of `globals` and `tuning` is one line, or NULL.
+ * %rd1. Each of `globals`, `tuning` and `header` is one line, or NULL.
  */
 struct rig_source {
-	const char *body, *globals, *tuning;
+	const char *body, *globals, *tuning, *header;
 };
 
 int rig_try_kernel(struct rig *rig, struct rig_source source, struct gw_cu_function **function);
@@ -57,5 +58,14 @@ int rig_launch(struct rig *rig, struct gw_cu_stream *stream, struct gw_cu_functi
 /* Runs one block on a stepped device. Returns how it ended, and fails the test if it does not. */
 int rig_try_run(struct rig *rig, struct gw_cu_function *function, uint32_t threads);
 void rig_run(struct rig *rig, struct gw_cu_function *function, uint32_t threads);
+
+/* Two warps must end in this fault under several interleavings, with both texts in its message. */
+void rig_expect_fault(struct rig_source source, int result, const char *where, const char *what);
+
+/* Each thread's %rd5 at the end must be first + step * thread. %rd2 starts as the thread's number.
+ */
+void rig_expect(struct rig_source source, uint32_t threads, uint64_t first, uint64_t step);
+#define EXPECT(threads, first, step, ...) \
+	rig_expect((struct rig_source){ .body = __VA_ARGS__ }, threads, first, step)
 
 #endif

@@ -1,20 +1,13 @@
 /* What softgpu reports, refuses and rejects. */
 #include "tests/kernels/softgpu/rig.h"
 
-#define SEEDS 4
 #define GLOBALS ".shared .align 8 .b8 s[256]; .const .b32 c[2];"
 #define ODD "and.b32 %r2, %r0, 1; setp.ne.u32 %p0, %r2, 0;"
 #define SECOND_WARP "setp.ge.u32 %p0, %r0, 32;"
 
 static void expect_fault(const char *body, int result, const char *where, const char *what)
 {
-	for (uint64_t seed = 0; seed < SEEDS; seed++) {
-		struct rig rig = rig_open(RIG_STEPPED(seed));
-		assert_int_equal(rig_try_run(&rig, rig_kernel(&rig, body, GLOBALS), 64), result);
-		assert_contains(rig_why(&rig, result), where);
-		assert_contains(rig_why(&rig, result), what);
-		rig_close(&rig);
-	}
+	rig_expect_fault((struct rig_source){ .body = body, GLOBALS }, result, where, what);
 }
 
 TEST(a_barrier_that_can_never_complete_is_reported)
@@ -73,8 +66,24 @@ TEST(a_barriers_id_and_count_must_make_sense)
 		     "another thread count");
 	expect_fault(SECOND_WARP "A: @%p0 bra A; bar.arrive 1, 64;\nbar.arrive 1, 64;", result,
 		     "line 2,", "again before");
+	expect_fault("mov.u32 %r1, 0; bar.arrive 1, %r1;", result, "line 1,", "for 0 threads");
 	expect_fault(ODD "@%p0 barrier.arrive 1, 64; @!%p0 barrier.sync 1, 64;", result, "line 1,",
 		     "part only arrives");
+}
+
+TEST(before_sm_70_lanes_meet_only_at_one_instruction)
+{
+	struct rig_source source = { .body = ODD "@%p0 bar.warp.sync -1;\n@!%p0 bar.warp.sync -1;",
+				     .header = RIG_OLD_HEADER };
+	rig_expect_fault(source, GW_CU_LAUNCH_FAILED, "line 2,",
+			 "waits at bar.warp.sync on line 1");
+}
+
+TEST(a_barrier_in_a_function_is_not_the_kernels_own)
+{
+	struct rig_source source = { .body = SECOND_WARP "@%p0 call f; @!%p0 bar.sync 0;",
+				     ".func f() { bar.sync 0; }" };
+	rig_expect_fault(source, GW_CU_ILLEGAL_INSTRUCTION, "line 1,", "different instructions");
 }
 
 TEST(a_lane_must_be_in_its_own_membermask)
@@ -169,7 +178,9 @@ TEST(a_fault_is_sticky_and_reaches_pending_callbacks)
 
 static void expect_failure(struct rig_source source, int result, const char *what)
 {
-	struct rig rig = rig_open(RIG_STEPPED(1));
+	struct gw_gpu gpu = rig_gpu();
+	gpu.limits.capability = 90;
+	struct rig rig = rig_open_gpu(gpu, RIG_STEPPED(1));
 	struct gw_cu_function *function;
 	assert_int_equal(rig_try_kernel(&rig, source, &function), result);
 	assert_contains(rig_why(&rig, result), what);
@@ -202,6 +213,14 @@ TEST(nonsense_does_not_compile)
 	REJECTED("an operation that its type has", "red.max.b32 [%rd1], 1;");
 	REJECTED("a comparison that its type has", "setp.lt.b32 %p0, %r1, 1;");
 	REJECTED("s is in another state space", "ld.global.u32 %r1, [s];", GLOBALS);
+	REJECTED("unexpected .sat", "add.sat.bf16 %h1, %h1, %h1;");
+	REJECTED("needs .noftz", "red.add.f16 [%rd1], %h1;");
+	REJECTED("v has no .z", ".reg .v2 .b32 v; mov.b32 v.z, 0;");
+	REJECTED("v has 2 parts, not 4", ".reg .v2 .b32 v; ld.v4.b32 v, [%rd1];");
+	REJECTED("cannot select .b8", "vadd.u32.u32.u32 %r1, %r1.b8, %r1;");
+	REJECTED("copies 16 bytes", "cp.async.cg.shared.global [s], [%rd1], 8;", GLOBALS);
+	REJECTED("moves 4 values", "ldmatrix.sync.aligned.m8n8.x4.b16 {%r1}, [%rd1];");
+	REJECTED("f has 0 parameters", "call f, (%r1);", ".func f() {}");
 	REJECTED("49156 bytes of shared memory",
 		 ".shared .b32 big[12289]; st.shared.u32 [big], 0;");
 	REJECTED("does not fit in constant memory", "", ".const .b8 big[65537];");
@@ -214,6 +233,9 @@ TEST(what_softgpu_lacks_is_refused_by_name)
 	REFUSED("cp.async.mbarrier.arrive.shared.b64: softgpu cannot run",
 		"cp.async.mbarrier.arrive.shared.b64 [s];", GLOBALS);
 	REFUSED("barrier.cluster.arrive: softgpu cannot run", "barrier.cluster.arrive;");
+	REFUSED("cvt.rn.satfinite.e4m3x2.f32: softgpu cannot run",
+		"cvt.rn.satfinite.e4m3x2.f32 %h1, %r1, %r2;",
+		.header = ".version 8.1 .target sm_89 .address_size 64 ");
 	REFUSED("cannot run %pm0", "mov.u32 %r1, %pm0;");
 	REFUSED("cannot run elsewhere", "call elsewhere;", ".extern .func elsewhere();");
 }
@@ -238,6 +260,8 @@ int main(void)
 		cmocka_unit_test(an_aligned_barrier_must_be_one_instruction),
 		cmocka_unit_test(red_and_sync_do_not_share_a_barrier),
 		cmocka_unit_test(a_barriers_id_and_count_must_make_sense),
+		cmocka_unit_test(before_sm_70_lanes_meet_only_at_one_instruction),
+		cmocka_unit_test(a_barrier_in_a_function_is_not_the_kernels_own),
 		cmocka_unit_test(a_lane_must_be_in_its_own_membermask),
 		cmocka_unit_test(every_space_has_bounds),
 		cmocka_unit_test(accesses_must_be_aligned_to_their_whole_size),

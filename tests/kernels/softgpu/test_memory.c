@@ -1,25 +1,8 @@
-/* State spaces, atomics, calls and special registers. */
+/* State spaces, atomics and special registers. */
 #include <stdio.h>
 
 #include "kernels/softgpu/memory.h"
 #include "tests/kernels/softgpu/rig.h"
-
-/* Each thread's %rd5 at the end must be first + step * thread. */
-static void expect(struct rig_source source, uint32_t threads, uint64_t first, uint64_t step)
-{
-	struct rig rig = rig_open(RIG_STEPPED(3));
-	char body[2048];
-	snprintf(body, sizeof(body), "cvt.u64.u32 %%rd2, %%r0; %s st.global.u64 [%%rd1], %%rd5;",
-		 source.body);
-	source.body = body;
-	rig_run(&rig, rig_build(&rig, source), threads);
-	for (uint32_t t = 0; t < threads; t++)
-		assert_int_equal(rig.words[t], first + step * t);
-	rig_close(&rig);
-}
-
-#define EXPECT(threads, first, step, ...) \
-	expect((struct rig_source){ .body = __VA_ARGS__ }, threads, first, step)
 
 TEST(loads_extend_as_their_type_says)
 {
@@ -34,6 +17,38 @@ TEST(vectors_move_in_order)
 	EXPECT(64, 7, 1,
 	       "st.v2.u32 [%rd1], {7, %r0}; ld.global.nc.v2.u32 {%r1, %r2}, [%rd1]; add.u32 %r1, "
 	       "%r1, %r2; cvt.u64.u32 %rd5, %r1;");
+}
+
+TEST(a_vector_register_moves_whole_or_by_its_parts)
+{
+	EXPECT(40, 0x0003000200010000, 1,
+	       ".reg .v4 .b16 v, w; mov.v4.b16 v, {1, 0, 3, 2}; cvt.u16.u32 v.y, %r0;"
+	       "mov.v4.b16 v, {v.g, v.r, v.a, v.b}; st.v4.b16 [%rd1], v; ld.v4.b16 w, [%rd1]; "
+	       "mov.b64 %rd5, w;");
+	EXPECT(40, -2, 0,
+	       ".reg .v2 .s32 v; st.u16 [%rd1], 0xfe01; ld.v2.s8 v, [%rd1]; cvt.s64.s32 %rd5, "
+	       "v.y;");
+	EXPECT(40, 7, 1,
+	       ".reg .b128 q, r; .local .align 16 .b8 l[16]; mov.b128 q, {7, %rd2}; st.local.b128 "
+	       "[l], q;"
+	       "ld.local.b128 r, [l]; mov.b128 {_, %rd4}, r; ld.local.u64 %rd3, [l]; add.u64 %rd5, "
+	       "%rd3, %rd4;");
+}
+
+TEST(a_parameter_has_a_generic_address)
+{
+	EXPECT(33, 0, 8,
+	       "cvta.param.u64 %rd3, words; ld.u64 %rd4, [%rd3]; sub.u64 %rd5, %rd1, %rd4;");
+	EXPECT(33, 0, 8,
+	       "mov.u64 %rd3, words; cvta.param.u64 %rd3, %rd3; cvta.to.param.u64 %rd3, %rd3;"
+	       "ld.param.u64 %rd4, [%rd3]; sub.u64 %rd5, %rd1, %rd4;");
+}
+
+TEST(a_float_atomic_keeps_subnormals_only_in_shared_memory)
+{
+#define TINY_SUM "st.u32 [%rd3], 1; red.add.f32 [%rd3], 0f00000002; ld.u32 %rd5, [%rd3];"
+	EXPECT(1, 3, 0, ".shared .b32 s; cvta.shared.u64 %rd3, s;" TINY_SUM);
+	EXPECT(1, 0, 0, "mov.u64 %rd3, %rd1;" TINY_SUM);
 }
 
 TEST(local_memory_is_each_threads_own)
@@ -67,6 +82,11 @@ TEST(module_variables_start_with_their_initialisers)
 	EXPECT(1, 0, 0,
 	       "ld.const.u64 %rd3, [c+24]; ld.global.u64 %rd4, [g+16]; or.b64 %rd5, %rd3, %rd4;",
 	       globals);
+	EXPECT(1, 20, 0, "ld.global.u64 %rd3, [bytes]; ld.u64 %rd5, [%rd3+8];",
+	       ".global .u64 g[2] = { 10, 20 }; .global .align 8 .u8 bytes[8] = { "
+	       "0xff(generic(g)), 0xff00(generic(g)),"
+	       "0xff0000(generic(g)), 0xff000000(generic(g)), 0xff00000000(generic(g)), "
+	       "0xff0000000000(generic(g)) };");
 	EXPECT(1, 0x3fc00000, 0, "ld.global.u32 %rd5, [f];", globals);
 }
 
@@ -145,24 +165,6 @@ TEST(atomics_count_every_thread)
 		assert_int_equal(rig.words[0], cases[i].after);
 	}
 	rig_close(&rig);
-}
-
-TEST(calls_return_to_each_lanes_own_site)
-{
-	const char *globals = ".func (.reg .b64 y) twice(.reg .b64 x) { add.u64 y, x, x; ret; }"
-			      ".func (.param .b64 sum) add(.param .align 8 .b8 pair[16]) { .reg "
-			      ".b64 a, b; .local .b64 l;"
-			      "ld.param.b64 a, [pair]; st.local.b64 [l], a; ld.param.b64 a, "
-			      "[pair+8]; call (b), twice, (a);"
-			      "ld.local.b64 a, [l]; add.u64 a, a, b; st.param.b64 [sum], a; }";
-	EXPECT(48, 6, 1,
-	       ".param .align 8 .b8 in[16]; .param .b64 out; and.b32 %r1, %r0, 1; setp.eq.u32 %p0, "
-	       "%r1, 0;"
-	       "st.param.b64 [in], %rd2; @%p0 bra A; st.param.b64 [in+8], 3; call (out), add, "
-	       "(in); ld.param.b64 %rd5, [out];"
-	       "A: st.param.b64 [in+8], 1; @%p0 call (out), add, (in); @%p0 ld.param.b64 %rd5, "
-	       "[out]; @%p0 add.u64 %rd5, %rd5, 4;",
-	       globals);
 }
 
 TEST(lane_registers_describe_the_lane)
@@ -244,6 +246,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(loads_extend_as_their_type_says),
 		cmocka_unit_test(vectors_move_in_order),
+		cmocka_unit_test(a_vector_register_moves_whole_or_by_its_parts),
+		cmocka_unit_test(a_parameter_has_a_generic_address),
+		cmocka_unit_test(a_float_atomic_keeps_subnormals_only_in_shared_memory),
 		cmocka_unit_test(local_memory_is_each_threads_own),
 		cmocka_unit_test(the_lanes_of_a_generic_access_may_be_in_different_spaces),
 		cmocka_unit_test(module_variables_start_with_their_initialisers),
@@ -251,7 +256,6 @@ int main(void)
 		cmocka_unit_test(fresh_state_is_poisoned),
 		cmocka_unit_test(allocations_are_poisoned_and_independent_whatever_their_size),
 		cmocka_unit_test(atomics_count_every_thread),
-		cmocka_unit_test(calls_return_to_each_lanes_own_site),
 		cmocka_unit_test(lane_registers_describe_the_lane),
 		cmocka_unit_test(a_stepped_timer_counts_instructions),
 		cmocka_unit_test(three_dimensions_number_every_thread_once),

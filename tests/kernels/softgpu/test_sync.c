@@ -128,6 +128,27 @@ CASE(a_producer_arrives_without_waiting, 96,
      "bar.sync 1, 64; ld.shared.u32 %r1, [s]; st.shared.u32 [s+4], 9; bar.arrive 2, 64; bra B;"
      "A: st.shared.u32 [s], 5; bar.arrive 1, 64; bar.sync 2, 64; ld.shared.u32 %r1, [s+4]; B:")
 
+CASE(a_counted_barrier_reduces_over_its_own_warps, 128, t < 64 ? 32 : 18,
+     "shr.u32 %r3, %r0, 6; add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r0, 100;" ODD
+     "and.pred %p1, %p1, %p0; bar.red.popc.u32 %r1, %r3, 64, %p1;")
+CASE(a_partial_warp_counts_as_a_whole_one, 40, 40,
+     "setp.eq.u32 %p0, 0, 0; bar.red.popc.u32 %r1, 3, 64, %p0;")
+CASE(an_exit_resets_a_barrier_that_a_warp_has_only_arrived_at, 64, t < 32,
+     "setp.ge.u32 %p0, %r0, 32; @%p0 exit; bar.arrive 1, 64; bar.sync 0; bar.arrive 1, 64; mov.u32 "
+     "%r1, 1;")
+CASE(activemask_leaves_out_exited_and_guarded_lanes, 32, t < 20 && t & 1 ? 0xaaaaa : 0,
+     ODD "setp.ge.u32 %p1, %r0, 20; @%p1 exit; mov.u32 %r1, 0; @%p0 activemask.b32 %r1;")
+
+TEST(old_collectives_take_the_lanes_that_are_there)
+{
+	EXPECT(32, 0, 0,
+	       ODD "mov.u32 %r1, 0xaaaaaaaa; @%p0 vote.ballot.b32 %r1, %p0; shfl.bfly.b32 %r3, "
+		   "%r0, 1, 31;"
+		   "xor.b32 %r3, %r3, %r0; lop3.b32 %r1, %r1, %r3, 0xaaaaaaab, 0x96; cvt.u64.u32 "
+		   "%rd5, %r1;",
+	       .header = RIG_OLD_HEADER);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +174,11 @@ int main(void)
 		cmocka_unit_test(reductions_give_and_and_or),
 		cmocka_unit_test(threads_that_have_exited_count_as_arrived),
 		cmocka_unit_test(a_producer_arrives_without_waiting),
+		cmocka_unit_test(a_counted_barrier_reduces_over_its_own_warps),
+		cmocka_unit_test(a_partial_warp_counts_as_a_whole_one),
+		cmocka_unit_test(an_exit_resets_a_barrier_that_a_warp_has_only_arrived_at),
+		cmocka_unit_test(activemask_leaves_out_exited_and_guarded_lanes),
+		cmocka_unit_test(old_collectives_take_the_lanes_that_are_there),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
