@@ -171,7 +171,8 @@ static void decode_fence(struct gw_soft_decoder *decoder)
 	bool legacy = decoder->in->op == GW_OP_MEMBAR;
 	if (!legacy)
 		gw_soft_take_one(decoder, "sc.acq_rel.acquire.release");
-	if (gw_soft_take_one(decoder, legacy ? "cta.gl.sys" : SCOPES) < 0)
+	bool of_aliases = gw_soft_take(decoder, "proxy") && gw_soft_take(decoder, "alias");
+	if (!of_aliases && gw_soft_take_one(decoder, legacy ? "cta.gl.sys" : SCOPES) < 0)
 		gw_soft_reject(decoder, "needs a scope");
 	gw_soft_emit(decoder, gw_soft_plain(decoder));
 }

@@ -20,8 +20,7 @@ _Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");
  * Elsewhere, what it takes for nonsense may be good PTX.
  */
 #define LAST_KNOWN_TARGET 87
-static const char beyond[] =
-	"cluster.shared::cluster.bulk.proxy.alias.mbarrier.sp.sp::ordered_metadata";
+static const char beyond[] = "cluster.shared::cluster.bulk.mbarrier.sp.sp::ordered_metadata";
 
 /* Steps through words with dots between. */
 static bool next_word(const char **cursor, struct gw_soft_word *word)

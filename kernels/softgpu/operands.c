@@ -155,9 +155,10 @@ uint32_t gw_soft_result(struct gw_soft_decoder *decoder, const struct gw_ptx_ope
 {
 	if (operand->kind == GW_PTX_REGISTER && !operand->negated)
 		return register_row(decoder, operand, type);
-	/* Only an atomic may drop its whole result. */
-	if (operand->kind != GW_PTX_SINK ||
-	    (operand == decoder->in->operands && decoder->in->op != GW_OP_ATOM))
+	enum gw_ptx_op op = decoder->in->op;
+	bool may_drop = operand != decoder->in->operands || op == GW_OP_ATOM || op == GW_OP_SETP ||
+			op == GW_OP_MATCH;
+	if (operand->kind != GW_PTX_SINK || !may_drop)
 		gw_soft_reject(decoder, "the result is not a register");
 	return GW_SOFT_SINK_ROW;
 }

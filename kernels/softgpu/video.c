@@ -178,7 +178,7 @@ static void decode_video(struct gw_soft_decoder *decoder)
 	if (operation == SHIFT_LEFT || operation == SHIFT_RIGHT)
 		it.wraps = gw_soft_take_one(decoder, "clamp.wrap") == 1;
 	bool reads_c = it.parts > 1 || second >= 0 || decoder->in->operands[0].selector;
-	if (gw_soft_expect(decoder, 3 + reads_c))
+	if (!reads_c || gw_soft_expect(decoder, 4))
 		emit_video(decoder, &it);
 }
 

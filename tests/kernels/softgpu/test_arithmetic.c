@@ -49,6 +49,7 @@ TEST(integers_divide_and_compare)
 	S64("setp.le.and.s64 %p5, %rd2, %rd3, !%p4", a <= b && c >= 0);
 	S64("setp.gt.xor.s64 %p6|%p5, %rd2, %rd3, %p4", (a <= b) != (c < 0));
 	S64("mov.pred %p5, 0; @%p4 setp.gt.s64 %p4|%p5, %rd2, %rd3", c < 0 && a <= b);
+	S32("setp.gt.s32 _, %r3, %r2; setp.gt.s32 _|%p5, %r2, %r3", a <= b);
 	S32("set.gt.u32.s32 %r5, %r2, %r3", -(a > b));
 	S64("selp.b64 %rd5, %rd2, %rd3, %p4", c < 0 ? a : b);
 	S32("slct.b32.s32 %r5, %r2, %r3, %r4", c >= 0 ? a : b);

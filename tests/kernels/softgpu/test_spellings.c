@@ -24,7 +24,7 @@ static const struct {
 	{ "cp.async.mbarrier.*", "[s]" },
 #define EXCEPTIONS 4
 	{ "@(ret|exit|trap|membar.*|fence.*|cp.async.commit_group)", "" },
-	{ "bra*", "L; L:" },
+	{ "bra*", "L; L: ret" },
 	{ "call*", "f" },
 	{ "@(bar.sync|barrier.sync|cp.async.wait_group|nanosleep.*)", "0" },
 	{ "bar.warp.sync", "%r1" },
