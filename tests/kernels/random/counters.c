@@ -42,7 +42,7 @@ static uint64_t choose_origin(struct writer *w, const struct loop *loop)
 	uint64_t half = UINT64_C(1) << (loop->bits - 1), lowest = loop->family == 's' ? half : 0;
 	uint64_t room = 2 * (uint64_t)loop->most_stride + MOST_OFFSET;
 	uint64_t near = gen_below(w, loop->most_stride * loop->most_trips + 1);
-	if (!sometimes(w, loop, 2))
+	if (!loop_has(loop, NEAR_A_LIMIT))
 		return loop->down ? travel : loop->family == 's' ? 0 : room;
 	if (loop->relation == UNEQUAL)
 		return gen_below(w, 2) * half + (loop->down ? near : -near);
@@ -57,7 +57,7 @@ static void choose_stride(struct writer *w, struct loop *loop, enum spread most)
 	loop->most_stride = GEN_PICK(w, strides);
 	loop->stride =
 		literal(w, loop, loop->down ? -(uint64_t)loop->most_stride : loop->most_stride);
-	if (!gen_one_in(w, 3))
+	if (!gen_one_in(w, 4) && !loop_has(loop, OWN_STRIDES))
 		return;
 	struct value from = gen_value(w, most);
 	const char *extra = small(w, loop, from, 7);
@@ -70,7 +70,7 @@ static void choose_stride(struct writer *w, struct loop *loop, enum spread most)
  */
 static void bound_by_trips(struct writer *w, struct loop *loop, enum spread most)
 {
-	choose_stride(w, loop, sometimes(w, loop, 3) ? BY_LANE : most);
+	choose_stride(w, loop, loop_has(loop, OWN_STRIDES) ? BY_LANE : most);
 	uint64_t origin = choose_origin(w, loop);
 	const char *start = literal(w, loop, origin), *trips;
 	if (gen_one_in(w, 3)) {
@@ -95,7 +95,7 @@ static void bound_by_trips(struct writer *w, struct loop *loop, enum spread most
 	else
 		loop->bound = gen_define(w, "mad.lo.s%d #%c, %s, %s, %s;", loop->bits, loop->kind,
 					 trips, loop->stride, start);
-	if (loop->relation == BEFORE && sometimes(w, loop, 3)) {
+	if (loop->relation == BEFORE && loop_has(loop, UNEVEN_BOUND)) {
 		loop->bound = arithmetic(w, loop, "add", loop->bound, loop->down ? "1" : "-1");
 		loop->spread = GW_MAX(loop->spread, loop->counter.spread);
 	}
@@ -133,7 +133,7 @@ const char *loop_compare(struct writer *w, const struct loop *loop, const char *
 {
 	static const char *const names[][6] = { { "lt", "le", "ge", "gt", "ne", "eq" },
 						{ "lo", "ls", "hs", "hi", "ne", "eq" } };
-	bool swapped = sometimes(w, loop, 3), wraps = loop->relation == UNTIL_WRAPPED;
+	bool swapped = loop_has(loop, BOUND_FIRST), wraps = loop->relation == UNTIL_WRAPPED;
 	uint32_t which = loop->relation != BEFORE;
 	if ((loop->down != wraps) != swapped)
 		which = 3 - which;
@@ -142,23 +142,23 @@ const char *loop_compare(struct writer *w, const struct loop *loop, const char *
 		which ^= 2;
 	if (loop->relation == UNEQUAL)
 		which = *repeats_if ? 4 : 5;
-	if (sometimes(w, loop, 5))
+	if (loop_has(loop, TESTS_A_COPY))
 		counter = loop_copy(w, loop, counter);
 	return gen_define(w, "setp.%s.%c%d #p, %s, %s;",
-			  names[loop->family == 'u' && sometimes(w, loop, 4)][which], loop->family,
-			  loop->bits, swapped ? loop->bound : counter,
+			  names[loop->family == 'u' && loop_has(loop, UNSIGNED_NAMES)][which],
+			  loop->family, loop->bits, swapped ? loop->bound : counter,
 			  swapped ? counter : loop->bound);
 }
 
 void loop_step(struct writer *w, const struct loop *loop)
 {
 	const char *counter = loop->counter.reg;
-	if (sometimes(w, loop, 5))
+	if (loop_has(loop, STEPS_BY_COPY))
 		gen_emit(w, "mov.u%d %s, %s;", loop->bits, counter,
 			 arithmetic(w, loop, "add", counter, loop->stride));
-	else if (sometimes(w, loop, 5))
+	else if (loop_has(loop, STRIDE_FIRST))
 		gen_emit(w, "add.s%d %s, %s, %s;", loop->bits, counter, loop->stride, counter);
-	else if (*loop->stride == '-' && sometimes(w, loop, 2))
+	else if (*loop->stride == '-' && loop_has(loop, SUBTRACTS))
 		gen_emit(w, "sub.s%d %s, %s, %s;", loop->bits, counter, counter, loop->stride + 1);
 	else
 		gen_emit(w, "add.s%d %s, %s, %s;", loop->bits, counter, counter, loop->stride);
@@ -167,10 +167,10 @@ void loop_step(struct writer *w, const struct loop *loop)
 /* Makes it only look counted: now and then the counter skips ahead, or the bound comes closer. */
 void loop_meddle(struct writer *w, const struct loop *loop)
 {
-	if (loop->relation != BEFORE || !sometimes(w, loop, 5))
+	if (loop->relation != BEFORE || !(loop_has(loop, SKIPS) || loop_has(loop, BOUND_MOVES)))
 		return;
 	const char *test = gen_condition(w, loop->spread).reg, *counter = loop->counter.reg;
-	if (*loop->bound == '%' && gen_one_in(w, 2))
+	if (*loop->bound == '%' && loop_has(loop, BOUND_MOVES))
 		gen_emit(w, "@%s mov.u%d %s, %s;", test, loop->bits, loop->bound, counter);
 	else
 		gen_emit(w, "@%s add.s%d %s, %s, %s;", test, loop->bits, counter, counter,
@@ -180,12 +180,17 @@ void loop_meddle(struct writer *w, const struct loop *loop)
 void loop_choose_count(struct writer *w, struct loop *loop)
 {
 	enum spread most = gen_spread(w);
-	loop->odd = gen_one_in(w, 2) && gen_uses(w, GEN_ODD_LOOPS);
+	for (uint32_t count = gen_below(w, 4); count && gen_uses(w, GEN_ODD_LOOPS); count /= 2)
+		loop->quirks |= 1U << gen_below(w, QUIRKS);
 	loop->bits = gen_one_in(w, 4) ? 64 : 32;
 	loop->kind = loop->bits == 64 ? 'd' : 'r';
 	loop->family = *gen_word(w, "s|u");
-	loop->down = gen_one_in(w, 3);
-	loop->relation = gen_one_in(w, 3) ? BEFORE : gen_below(w, UNTIL_WRAPPED + loop->odd);
+	loop->down = gen_one_in(w, 3) || loop_has(loop, SUBTRACTS);
+	loop->relation = gen_one_in(w, 3) ? BEFORE : gen_below(w, UNTIL_WRAPPED);
+	if (loop_has(loop, SKIPS) || loop_has(loop, BOUND_MOVES) || loop_has(loop, UNEVEN_BOUND))
+		loop->relation = BEFORE;
+	if (loop_has(loop, WRAPS))
+		loop->relation = UNTIL_WRAPPED;
 	loop->at_least_once = loop->relation == UNEQUAL;
 	if (loop->relation == UNTIL_WRAPPED)
 		bound_by_wrapping(w, loop, most);

@@ -8,6 +8,7 @@ static uint32_t eighths_for(enum gen_feature feature, uint32_t usual)
 	case GEN_WARP_FLOW:
 	case GEN_LANE_FLOW:
 	case GEN_ODD_LOOPS:
+	case GEN_DISGUISES:
 	case GEN_BARRIERS:
 	case GEN_COLLECTIVES:
 	case GEN_CALLED_GRID:
@@ -58,6 +59,8 @@ static void choose_features(struct writer *w)
 	for (int i = 0; i < ARRAYS; i++)
 		w->rows[i] = gen_has(w, GEN_STATIC_SHARED + i);
 	w->first_barrier = 1 + gen_below(w, 15);
+	for (uint32_t count = gen_below(w, 12); count; count--)
+		w->tastes |= UINT64_C(1) << gen_below(w, 64);
 	w->borrows = gen_one_in(w, 3);
 }
 
@@ -71,7 +74,7 @@ static void choose_shape(struct writer *w)
 	};
 	static const uint32_t grids[][3] = { { 2, 1, 1 }, { 3, 1, 1 }, { 4, 1, 1 }, { 7, 1, 1 },
 					     { 2, 2, 1 }, { 1, 3, 1 }, { 2, 1, 3 }, { 2, 2, 2 } };
-	static const uint32_t polls[] = { 1, 1, 2, 7, 20, 20, 50, 50, 120, 512 };
+	static const uint32_t polls[][4] = { { 1, 2, 7, 20 }, { 40, 80, 160, 512 } };
 	static const uint32_t counts[] = { 5, 32, 47, 64, 70, 131 };
 	struct gw_shape *shape = &w->kernel.shape;
 	memcpy(shape->block, GEN_PICK(w, blocks), sizeof(shape->block));
@@ -81,7 +84,8 @@ static void choose_shape(struct writer *w)
 	w->threads = shape->block[0] * shape->block[1] * shape->block[2];
 	w->blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
 	w->most_repeats = 1000 / (w->blocks * (uint32_t)gw_divide_up(w->threads, 32) + 8);
-	w->kernel.poll_instructions = GEN_PICK(w, polls);
+	for (size_t i = 0; i < GW_COUNT(polls); i++)
+		w->kernel.polls[i] = GEN_PICK(w, polls[i]);
 	w->kernel.n = GEN_PICK(w, counts);
 	w->kernel.zero_words = FLAG_WORDS;
 	w->kernel.words = OWN_AT / 4 + (OWN_WORDS + TILE_WORDS / 32) * w->threads * w->blocks;
@@ -129,7 +133,7 @@ static void write_loop(struct writer *w)
 
 static void write_statements(struct writer *w)
 {
-	w->statements_left = 2 + (int)gen_below(w, 6U << gen_below(w, 3));
+	w->statements_left = 1 + (int)gen_below(w, 3U << gen_below(w, 4));
 	w->scope = (struct scope){ .spread = BY_BLOCK, .repeats = 1 };
 	int loop_at = (int)gen_below(w, (uint32_t)w->statements_left);
 	while (w->statements_left > loop_at)

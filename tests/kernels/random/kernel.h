@@ -88,7 +88,7 @@ struct gen_kernel {
 	uint32_t n;
 	uint32_t words;	     /* of memory */
 	uint32_t zero_words; /* the first so many start as zero, and the rest as anything */
-	uint32_t poll_instructions;
+	uint32_t polls[2];   /* instructions between them: one short interval, and one long */
 	uint32_t parts;
 	uint64_t features; /* those that it really uses */
 };

@@ -11,6 +11,27 @@ enum relation {
 	UNTIL_WRAPPED /* as in for (unsigned i = n; i <= n; i--) */
 };
 
+/* What sets a loop apart from the usual. It has few, or one would hide another from the slicer. */
+enum quirk {
+	NEAR_A_LIMIT,
+	WRAPS,
+	OWN_STRIDES,
+	UNEVEN_BOUND,
+	BOUND_FIRST,
+	TESTS_A_COPY,
+	TESTS_EARLY,
+	TESTS_OLD_VALUE,
+	TEST_IS_USED,
+	UNSIGNED_NAMES,
+	STEPS_FIRST,
+	STEPS_BY_COPY,
+	STRIDE_FIRST,
+	SUBTRACTS,
+	SKIPS,
+	BOUND_MOVES,
+	QUIRKS
+};
+
 struct loop {
 	struct scope outer;
 	struct target next, end;
@@ -18,7 +39,7 @@ struct loop {
 	enum spread spread;
 	uint32_t most_trips;
 
-	bool odd; /* not as a compiler would usually have it */
+	uint32_t quirks;
 	int bits;
 	char family, kind; /* 's' or 'u'; and 'r' or 'd', for gen_define() */
 	bool down, at_least_once;
@@ -28,9 +49,9 @@ struct loop {
 	uint32_t most_stride;
 };
 
-static inline bool sometimes(struct writer *w, const struct loop *loop, uint32_t odds)
+static inline bool loop_has(const struct loop *loop, enum quirk quirk)
 {
-	return loop->odd && gen_one_in(w, odds);
+	return loop->quirks >> quirk & 1;
 }
 
 /* counters.c */

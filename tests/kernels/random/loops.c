@@ -62,10 +62,10 @@ static void go_round(struct writer *w, const struct loop *loop, const char *test
 static void latch(struct writer *w, const struct loop *loop, bool tests, bool steps)
 {
 	const char *tested = loop->counter.reg, *test = NULL;
-	bool repeats_if = true, early = tests && steps && sometimes(w, loop, 4);
-	if (early && gen_one_in(w, 2))
+	bool repeats_if = true;
+	if (tests && loop_has(loop, TESTS_EARLY))
 		test = loop_compare(w, loop, tested, &repeats_if);
-	else if (early)
+	else if (tests && loop_has(loop, TESTS_OLD_VALUE))
 		tested = loop_copy(w, loop, tested);
 	if (steps)
 		loop_step(w, loop);
@@ -74,7 +74,7 @@ static void latch(struct writer *w, const struct loop *loop, bool tests, bool st
 		return;
 	}
 	test = test ? test : loop_compare(w, loop, tested, &repeats_if);
-	if (sometimes(w, loop, 6))
+	if (loop_has(loop, TEST_IS_USED))
 		gen_emit(w, "@%s add.s32 %%sum, %%sum, 3;", test);
 	go_round(w, loop, test, repeats_if);
 }
@@ -110,7 +110,7 @@ bool gen_counted_loop(struct writer *w)
 	if (!plan_loop(w, &loop))
 		return false;
 	loop_choose_count(w, &loop);
-	bool repeats_if, tests_first = gen_one_in(w, 4), steps_first = sometimes(w, &loop, 4);
+	bool repeats_if, tests_first = gen_one_in(w, 5), steps_first = loop_has(&loop, STEPS_FIRST);
 	if (!tests_first && gen_one_in(w, 2)) {
 		const char *test = loop_compare(w, &loop, loop.counter.reg, &repeats_if);
 		gen_jump(w, test, !repeats_if, loop.end.label);
@@ -136,6 +136,22 @@ bool gen_counted_loop(struct writer *w)
 	w->scope = loop.outer;
 	if (gen_one_in(w, 2))
 		gen_keep(w, (struct value){ narrow_counter(w, &loop), loop.counter.spread });
+	return true;
+}
+
+/* With next to nothing inside, which is where a slicer works hardest to keep its polls out. */
+bool gen_tight_loops(struct writer *w)
+{
+	int statements_left = w->statements_left;
+	if (w->scope.repeats > 4 || !gen_has(w, GEN_ODD_LOOPS))
+		return false;
+	w->statements_left = 0;
+	for (int i = 0; i < 4; i++) {
+		bool was_muted = gen_begin_part(w);
+		gen_counted_loop(w);
+		w->muted = was_muted;
+	}
+	w->statements_left = statements_left;
 	return true;
 }
 

@@ -179,6 +179,8 @@ static const struct kind {
 	{ gen_lock, 6, true },
 	{ gen_retry, 4, false },
 	{ gen_aggregate, 3, true },
+	{ gen_lure, 12, false },
+	{ gen_tight_loops, 8, true },
 };
 
 static const struct kind *draw_kind(struct writer *w)
@@ -198,7 +200,8 @@ void gen_statement(struct writer *w)
 	w->statements_left--;
 	for (bool written = false; !written;) {
 		const struct kind *kind = draw_kind(w);
-		written = (!kind->nests || w->scope.depth < DEEPEST) && kind->write(w);
+		written = (!kind->nests || w->scope.depth < DEEPEST) &&
+			  gen_likes(w, (uint32_t)(kind - kinds)) && kind->write(w);
 	}
 	w->muted = was_muted;
 }

@@ -81,10 +81,10 @@ static void save(const struct gen_kernel *kernel, uint64_t seed, const char *suf
 	/* At the end, so that the lines are those of the messages. */
 	fprintf(file,
 		"%s// --grid %u,%u,%u --block %u,%u,%u --shared %u\n"
-		"// %u bytes of memory, n = %u, a poll every %u instructions\n",
+		"// %u bytes of memory, n = %u, a poll every %u or %u instructions\n",
 		kernel->ptx, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
 		shape->block[1], shape->block[2], shape->shared, 4 * kernel->words, kernel->n,
-		kernel->poll_instructions);
+		kernel->polls[0], kernel->polls[1]);
 	assert_int_equal(fclose(file), 0);
 	print_error("\nSeed %" PRIu64 " fails as above: %s\n", seed, path.text);
 }
@@ -172,7 +172,8 @@ TEST(ptxas_takes_the_kernels_and_their_rewrites)
 	for (uint64_t i = 0; i < seeds.count; i += 100) {
 		uint64_t seed = seeds.first + i;
 		struct gen_kernel kernel = gen_kernel(seed, NULL);
-		struct gw_slice_options options = { .poll_instructions = kernel.poll_instructions };
+		struct gw_slice_options options = { .poll_instructions =
+							    kernel.polls[i / 100 % 2] };
 		struct gw_ptx_text file = { .text = kernel.ptx, .length = strlen(kernel.ptx) };
 		struct gw_sliced_module *sliced;
 		struct gw_error error;

@@ -12,8 +12,9 @@
 
 enum {
 	MOST_CPU_SECONDS = 20,
-	QUIET_CPU_SECONDS = 2, /* shrinking a kernel that hangs takes many trials */
-	ROUNDS_OF_SWITCHES = 24
+	HARASSED_RUNS = 2,
+	MOST_SLOWDOWN = 500,
+	MOST_OVERHEAD = 3000000 /* instructions, mostly for saving 48 KiB again and again */
 };
 
 struct bench {
@@ -95,24 +96,10 @@ static uint64_t run_untouched(struct bench *bench)
 	return gw_softgpu_instructions(device) / 2;
 }
 
-/*
- * force_sliced() gives its orders early in a launch. This spreads them to the end, with so few
- * workers that each runs several blocks.
- */
-static void switch_throughout(struct force *force, const struct gw_launch *launch,
-			      uint64_t instructions)
+static void set_time_limit(struct force *force, uint64_t instructions)
 {
-	gw_run_begin(force->run, launch);
-	for (uint32_t round = 0; gw_run_backlog(force->run); round++) {
-		uint32_t most = (uint32_t)GW_MIN(gw_run_backlog(force->run), 2);
-		force_wave(force, 1 + gw_random_below(&force->random, most));
-		if (round < ROUNDS_OF_SWITCHES) {
-			force_advance(force, 300 + (uint32_t)instructions * (1 + round / 4) / 8);
-			force_order_all(force, round % 3 ? GW_ORDER_SWITCH : GW_ORDER_FLUSH);
-		}
-		force_wait(force);
-	}
-	gw_run_end(force->run);
+	force->forcer.give_up_at =
+		gw_forcer_now(&force->forcer) + MOST_SLOWDOWN * instructions + MOST_OVERHEAD;
 }
 
 static void run_rewritten(struct bench *bench, uint64_t instructions, struct trial *trial)
@@ -134,17 +121,20 @@ static void run_rewritten(struct bench *bench, uint64_t instructions, struct tri
 		fail_msg("it is sliced, though its blocks wait for each other");
 
 	trial->stage = TRIAL_DIRECT;
+	set_time_limit(force, instructions);
 	force_direct(force, &launch);
 	assert_unchanged(bench, "run direct");
 
 	trial->stage = TRIAL_PREEMPTED;
 	if (launch.has_workers) {
+		set_time_limit(force, instructions);
 		force_sliced(force, &launch, GW_TECHNIQUES);
-		assert_unchanged(bench, "under mixed orders");
+		assert_unchanged(bench, "under early orders");
 	}
-	if (launch.can[GW_SWITCH]) {
-		switch_throughout(force, &launch, instructions);
-		assert_unchanged(bench, "switched throughout");
+	for (int i = 0; i < HARASSED_RUNS && launch.can[GW_SWITCH]; i++) {
+		uint64_t preempted[GW_TECHNIQUES] = { 0 };
+		force_harass(force, &launch, instructions, preempted);
+		assert_unchanged(bench, "under orders throughout");
 	}
 	memcpy(trial->evicted, force->evicted, sizeof(trial->evicted));
 }
@@ -154,7 +144,7 @@ static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *tr
 {
 	size_t bytes = kernel->words * sizeof(uint32_t);
 	struct bench bench = { .kernel = kernel,
-			       .force = force_open(seed, kernel->poll_instructions),
+			       .force = force_open(seed, kernel->polls[0]),
 			       .expected = malloc(bytes) };
 	struct gw_device *device = bench.force->device;
 	struct gw_error error;
@@ -166,7 +156,11 @@ static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *tr
 	bench.params = params;
 	bench.params->n = kernel->n;
 	assert_ok(GW_TRY(device, &error, host_address, words, &bench.params->memory), &error);
-	run_rewritten(&bench, run_untouched(&bench), trial);
+	uint64_t instructions = run_untouched(&bench);
+	run_rewritten(&bench, instructions, trial);
+	bench.force->gpu.polling.instructions = kernel->polls[1];
+	if (trial->class == GW_SLICED)
+		run_rewritten(&bench, instructions, trial);
 	free(bench.expected);
 	trial->stage = TRIAL_PASSED;
 }
@@ -179,8 +173,7 @@ static void die_on_failure(bool quiet)
 		signal(signals[i], SIG_DFL);
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	rlim_t seconds = quiet ? QUIET_CPU_SECONDS : MOST_CPU_SECONDS;
-	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds + 1 });
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1 });
 	if (quiet) {
 		assert_non_null(freopen("/dev/null", "w", stdout));
 		assert_non_null(freopen("/dev/null", "w", stderr));

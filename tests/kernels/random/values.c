@@ -68,63 +68,21 @@ static struct value combination(struct writer *w, enum spread most)
 			       GW_MAX(a.spread, b.spread) };
 }
 
-/* Only constants are ever assigned to it. */
-static struct value chosen_by_a_branch(struct writer *w, enum spread most)
-{
-	if (!gen_uses(w, GEN_DISGUISES))
-		return (struct value){ 0 };
-	struct value test = gen_condition(w, most);
-	const char *reg = gen_define(w, "mov.u32 #r, %u;", gen_below(w, 8)), *end = gen_label(w);
-	if (gen_one_in(w, 2)) {
-		gen_emit(w, "@%s mov.u32 %s, %u;", test.reg, reg, gen_below(w, 8));
-	} else {
-		gen_jump(w, test.reg, true, end);
-		gen_emit(w, "mov.u32 %s, %u;", reg, gen_below(w, 8));
-		gen_place(w, end);
-	}
-	return (struct value){ reg, test.spread };
-}
-
-/* Threads agree on it inside its loop, but leave at different trips. */
-static struct value left_by_a_loop(struct writer *w, enum spread most)
-{
-	if (!gen_uses(w, GEN_DISGUISES))
-		return (struct value){ 0 };
-	struct value limit = gen_value(w, most);
-	const char *bound = gen_define(w, "and.b32 #r, %s, 3;", limit.reg);
-	const char *reg = gen_define(w, "mov.u32 #r, 0;"), *top = gen_label(w);
-	gen_place(w, top);
-	gen_emit(w, "add.s32 %s, %s, 1;", reg, reg);
-	gen_jump(w, gen_define(w, "setp.le.u32 #p, %s, %s;", reg, bound), true, top);
-	return (struct value){ reg, limit.spread };
-}
-
-static struct value carried(struct writer *w, enum spread most)
-{
-	if (!gen_has(w, GEN_DISGUISES) || !gen_uses(w, GEN_CARRY))
-		return (struct value){ 0 };
-	struct value from = gen_value(w, most);
-	const char *name = w->borrows ? "sub" : "add";
-	gen_define(w, "%s.cc.u32 #r, %s, 0x80000000;", name,
-		   gen_define(w, "shl.b32 #r, %s, 31;", from.reg));
-	return (struct value){ gen_define(w, "%sc.u32 #r, 2, 0;", name), from.spread };
-}
-
 struct value gen_value(struct writer *w, enum spread most)
 {
 	static struct value (*const makers[])(struct writer *, enum spread) = {
-		variable,	variable,	    grid,
-		counter,	gen_index,	    gen_index,
-		gen_load,	gen_load_own,	    combination,
-		carried,	left_by_a_loop,	    gen_collective,
-		gen_collective, chosen_by_a_branch, gen_reduction,
-		gen_call,
+		variable,     variable,	      grid,	      counter,	     gen_index,
+		gen_index,    gen_load,	      gen_load_own,   combination,   gen_disguise,
+		gen_disguise, gen_collective, gen_collective, gen_reduction, gen_call,
 	};
 	struct value value = { 0 };
 	w->value_depth++;
-	while (!value.reg)
-		value = w->value_depth < DEEPEST_VALUE ? GEN_PICK(w, makers)(w, most)
-						       : variable(w, most);
+	while (!value.reg) {
+		uint32_t choice =
+			w->value_depth < DEEPEST_VALUE ? gen_below(w, GW_COUNT(makers)) : 0;
+		if (gen_likes(w, 63 - choice))
+			value = makers[choice](w, most);
+	}
 	w->value_depth--;
 	return value;
 }

@@ -23,6 +23,11 @@ const char *gen_word(struct writer *w, const char *choices)
 	return gen_format(w, "%.*s", (int)strcspn(choices, "|"), choices);
 }
 
+bool gen_likes(struct writer *w, uint32_t choice)
+{
+	return w->tastes >> choice % 64 & 1 || gen_one_in(w, 8);
+}
+
 bool gen_has(const struct writer *w, enum gen_feature feature)
 {
 	return w->enabled & GEN_BIT(feature);

@@ -102,7 +102,8 @@ struct writer {
 	uint32_t most_repeats;
 	uint32_t struct_bytes;
 	uint32_t first_barrier; /* ids are counted from this one */
-	bool borrows;		/* its carry chains subtract */
+	uint64_t tastes;
+	bool borrows; /* its carry chains subtract */
 
 	FILE *out;
 	bool muted;
@@ -121,6 +122,8 @@ uint32_t gen_below(struct writer *w, uint32_t bound);
 bool gen_one_in(struct writer *w, uint32_t odds);
 #define GEN_PICK(w, array) ((array)[gen_below(w, GW_COUNT(array))])
 const char *gen_word(struct writer *w, const char *choices); /* one of "a|b|c" */
+/* Whether to go on with a choice among many. Each kernel favours a few of them. */
+bool gen_likes(struct writer *w, uint32_t choice);
 bool gen_has(const struct writer *w, enum gen_feature feature);
 bool gen_uses(struct writer *w, enum gen_feature feature); /* the same, and notes it if so */
 const char *gen_format(struct writer *w, const char *format, ...) GW_PRINTF(2, 3);
@@ -138,6 +141,7 @@ struct value gen_value(struct writer *w, enum spread most);
 struct value gen_condition(struct writer *w, enum spread most);
 struct value gen_index(struct writer *w, enum spread most);
 struct value gen_index_test(struct writer *w, enum spread most);
+struct value gen_disguise(struct writer *w, enum spread most);
 struct value gen_load(struct writer *w, enum spread most);
 struct value gen_load_own(struct writer *w, enum spread most);
 struct value gen_collective(struct writer *w, enum spread most);
@@ -180,6 +184,7 @@ void gen_advance_pipeline(struct writer *w);
 
 /* Statements. Each returns false, having written nothing, if it cannot stand here. */
 bool gen_counted_loop(struct writer *w);
+bool gen_tight_loops(struct writer *w);
 bool gen_data_loop(struct writer *w);
 bool gen_barrier(struct writer *w);
 bool gen_split_barrier(struct writer *w);
@@ -195,6 +200,7 @@ bool gen_signal(struct writer *w);
 bool gen_lock(struct writer *w);
 bool gen_retry(struct writer *w);
 bool gen_aggregate(struct writer *w);
+bool gen_lure(struct writer *w);
 bool gen_stir_widths(struct writer *w);
 bool gen_stir_vector(struct writer *w);
 bool gen_hold(struct writer *w);
