@@ -56,6 +56,14 @@ static void plain_loop(struct writer *w, const char *trips)
 	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %s, %s;", counter, trips), true, top);
 }
 
+static struct value index_test(struct writer *w, enum spread most)
+{
+	struct value test = gen_index_test(w, most);
+	if (test.reg)
+		test.reg = gen_define(w, "selp.u32 #r, 0, 5, %s;", test.reg);
+	return test;
+}
+
 /*
  * A loop whose trips, or whether it runs, depend on one such value and on nothing else; and then
  * all have to meet. A vote or a barrier put into that loop would wait for threads that are past it.
@@ -63,8 +71,8 @@ static void plain_loop(struct writer *w, const char *trips)
 bool gen_lure(struct writer *w)
 {
 	static struct value (*const makers[])(struct writer *, enum spread) = {
-		gen_disguise, gen_disguise,   gen_index, gen_index, gen_load_own,
-		gen_load_own, gen_collective, gen_load,	 gen_call
+		gen_disguise, gen_disguise, gen_index,	    gen_index, index_test, index_test,
+		gen_load_own, gen_load_own, gen_collective, gen_load,  gen_call
 	};
 	if (w->scope.spread == BY_LANE || w->scope.repeats > 8 || !gen_has(w, GEN_DISGUISES))
 		return false;

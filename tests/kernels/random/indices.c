@@ -14,22 +14,91 @@ enum source {
 };
 
 enum operation {
-	SAME,
-	SHIFT,
-	DIVIDE,
+	/* These blur the index, or seem to. */
+	ADD,
+	SUBTRACT,
+	XOR,
+	OR,
+	MULTIPLY,
+	LEAST,
+	REMAINDER,
+	/* These may drop what tells lanes apart. */
 	MASK,
+	SHIFT,
+	SHIFT_SIGNED,
+	DIVIDE,
+	DIVIDE_SIGNED,
+	/* And these give a predicate. */
 	BELOW,
+	AT_LEAST,
 	AT_MOST,
+	ABOVE,
+	BELOW_SIGNED,
 	EQUAL,
-	BELOW_N
+	OPERATIONS
+};
+
+static const struct {
+	const char *name;
+	int32_t constants[6];
+} operations[OPERATIONS] = {
+	[ADD] = { "add.s32", { 32, 64, -32, -32, 16, -1 } },
+	[SUBTRACT] = { "sub.s32", { 32, 64, 31, 63, 16, 1 } },
+	[XOR] = { "xor.b32", { 32, 16, 31, 1, 48, -1 } },
+	[OR] = { "or.b32", { 32, 16, 31, 1, 48, 64 } },
+	[MULTIPLY] = { "mul.lo.s32", { 32, 2, 4, 1, 33, -1 } },
+	[LEAST] = { "min.u32", { 32, 31, 64, 40, 16, 63 } },
+	[REMAINDER] = { "rem.u32", { 32, 64, 64, 48, 16, 96 } },
+	[MASK] = { "and.b32", { -32, 32, 96, 48, 31, 1 } },
+	[SHIFT] = { "shr.u32", { 5, 5, 5, 6, 4, 1 } },
+	[SHIFT_SIGNED] = { "shr.s32", { 5, 5, 5, 6, 4, 31 } },
+	[DIVIDE] = { "div.u32", { 32, 32, 32, 64, 48, 16 } },
+	[DIVIDE_SIGNED] = { "div.s32", { 32, 32, 32, 64, 48, 16 } },
+	[BELOW] = { "setp.lt.u32", { 32, 32, 64, 31, 16, 1 } },
+	[AT_LEAST] = { "setp.ge.s32", { 32, 32, 64, 31, 48, 0 } },
+	[AT_MOST] = { "setp.le.s32", { 31, 31, 63, 32, 32, 0 } },
+	[ABOVE] = { "setp.gt.u32", { 31, 31, 63, 32, 32, 0 } },
+	[BELOW_SIGNED] = { "setp.lt.s32", { 32, 32, 64, 31, 48, 0 } },
+	[EQUAL] = { "setp.eq.s32", { 0, 0, 0, 1, 31, 32 } },
+};
+
+struct step {
+	enum operation operation;
+	uint32_t k;
+	const char *from; /* where k is read at run time, if it is */
+	bool swapped;
 };
 
 struct formula {
 	enum source source;
-	uint32_t offset;
-	enum operation operation;
-	uint32_t k;
+	struct step steps[3];
+	uint32_t count;
 };
+
+static uint32_t apply(enum operation operation, uint32_t a, uint32_t b)
+{
+	int32_t x = (int32_t)a, y = (int32_t)b;
+	switch (operation) {
+	case REMAINDER:
+		return a % b;
+	case DIVIDE:
+		return a / b;
+	case DIVIDE_SIGNED:
+		return (uint32_t)(x / y);
+	case SHIFT:
+		return a >> b;
+	case SHIFT_SIGNED:
+		return (uint32_t)(x >> y);
+	default:
+		return (const uint32_t[OPERATIONS]){
+			[ADD] = a + b,	    [SUBTRACT] = a - b, [XOR] = a ^ b,
+			[OR] = a | b,	    [MULTIPLY] = a * b, [LEAST] = GW_MIN(a, b),
+			[MASK] = a & b,	    [BELOW] = (a < b),	[AT_LEAST] = x >= y,
+			[AT_MOST] = x <= y, [ABOVE] = (a > b),	[BELOW_SIGNED] = (x < y),
+			[EQUAL] = a == b,
+		}[operation];
+	}
+}
 
 static uint32_t evaluate(const struct writer *w, const struct formula *f, uint32_t block,
 			 uint32_t thread)
@@ -38,12 +107,11 @@ static uint32_t evaluate(const struct writer *w, const struct formula *f, uint32
 	uint32_t x = thread % size[0], plane = thread / size[0];
 	const uint32_t sources[] = { x,		  plane % size[1], plane / size[1],
 				     thread % 32, thread,	   block * size[0] + x };
-	uint32_t v = sources[f->source] + f->offset;
-	const uint32_t results[] = {
-		v,	  v >> f->k % 32, v / GW_MAX(f->k, 1), v & f->k,
-		v < f->k, v <= f->k,	  v == f->k,	       v < w->kernel.n
-	};
-	return results[f->operation];
+	uint32_t v = sources[f->source];
+	for (const struct step *step = f->steps; step < f->steps + f->count; step++)
+		v = step->swapped ? apply(step->operation, step->k, v)
+				  : apply(step->operation, v, step->k);
+	return v;
 }
 
 static enum spread spread_of(const struct writer *w, const struct formula *f)
@@ -61,25 +129,39 @@ static enum spread spread_of(const struct writer *w, const struct formula *f)
 	return spread;
 }
 
-static struct formula draw(struct writer *w, bool test)
+static struct step draw_step(struct writer *w, enum operation first, enum operation end)
+{
+	struct step step = { .operation = first + gen_below(w, end - first) };
+	bool shifts = step.operation == SHIFT || step.operation == SHIFT_SIGNED;
+	step.k = (uint32_t)GEN_PICK(w, operations[step.operation].constants);
+	step.swapped = (step.operation < REMAINDER || step.operation >= BELOW) && gen_one_in(w, 3);
+	uint32_t from = gen_below(w, shifts ? 6 : 8);
+	if (from == 5)
+		step.from = gen_format(w, "%d", (int32_t)step.k);
+	if (from > 5) {
+		step.from = from == 6 ? "%ntid.x" : "%n";
+		step.k = from == 6 ? w->kernel.shape.block[0] : w->kernel.n;
+	}
+	return step;
+}
+
+static enum source draw_source(struct writer *w)
 {
 	static const enum source sources[] = { TID_X, TID_X, TID_X,    TID_X,	TID_Y,
 					       TID_Y, TID_Z, IN_BLOCK, IN_GRID, LANE };
-	static const uint32_t constants[][6] = {
-		[SHIFT] = { 5, 5, 5, 6, 4, 1 },
-		[DIVIDE] = { 32, 32, 32, 64, 48, 16 },
-		[MASK] = { ~31U, 32, 96, 48, 31, 1 },
-		[BELOW] = { 32, 32, 64, 48, 16, 1 },
-		[AT_MOST] = { 31, 31, 63, 32, 15, 0 },
-		[EQUAL] = { 0, 0, 0, 1, 31, 32 },
-		[BELOW_N] = { 0 },
-	};
-	struct formula f = { .source = GEN_PICK(w, sources) };
-	f.offset = gen_one_in(w, 8) ? 16 * gen_below(w, 3) + gen_below(w, 2) : 0;
-	f.operation = (test ? BELOW : SAME) + gen_below(w, 4);
-	f.k = GEN_PICK(w, constants[f.operation]);
-	if (f.source == IN_GRID && w->scope.in_function)
-		f.source = IN_BLOCK;
+	enum source source = GEN_PICK(w, sources);
+	return source == IN_GRID && w->scope.in_function ? IN_BLOCK : source;
+}
+
+static struct formula draw(struct writer *w, bool test)
+{
+	struct formula f = { .source = draw_source(w) };
+	while (f.count < 2 && gen_one_in(w, 2))
+		f.steps[f.count++] = draw_step(w, ADD, gen_one_in(w, 2) ? XOR : BELOW);
+	if (test)
+		f.steps[f.count++] = draw_step(w, BELOW, OPERATIONS);
+	else if (!gen_one_in(w, 4))
+		f.steps[f.count++] = draw_step(w, MASK, BELOW);
 	return f;
 }
 
@@ -96,21 +178,22 @@ static const char *read_source(struct writer *w, enum source source)
 	return gen_define(w, "mad.lo.s32 #r, %s, %s, %s;", block, size, x);
 }
 
+static const char *read_constant(struct writer *w, const struct step *step)
+{
+	return step->from ? gen_define(w, "mov.u32 #r, %s;", step->from)
+			  : gen_format(w, "%d", (int32_t)step->k);
+}
+
 static const char *write_formula(struct writer *w, const struct formula *f)
 {
-	static const char *const instructions[] = {
-		[SHIFT] = "shr.u32 #r",	      [DIVIDE] = "div.u32 #r",
-		[MASK] = "and.b32 #r",	      [BELOW] = "setp.lt.u32 #p",
-		[AT_MOST] = "setp.le.s32 #p", [EQUAL] = "setp.eq.s32 #p",
-	};
 	const char *v = read_source(w, f->source);
-	if (f->offset)
-		v = gen_define(w, "add.s32 #r, %s, %u;", v, f->offset);
-	if (f->operation == SAME)
-		return v;
-	if (f->operation == BELOW_N)
-		return gen_define(w, "setp.lt.u32 #p, %s, %%n;", v);
-	return gen_define(w, "%s, %s, %d;", instructions[f->operation], v, (int)f->k);
+	for (const struct step *step = f->steps; step < f->steps + f->count; step++) {
+		const char *k = read_constant(w, step);
+		v = gen_define(w, "%s #%c, %s, %s;", operations[step->operation].name,
+			       step->operation < BELOW ? 'r' : 'p', step->swapped ? k : v,
+			       step->swapped ? v : k);
+	}
+	return v;
 }
 
 /* It prefers one that uses all the spread that it is allowed. */
@@ -133,6 +216,29 @@ struct value gen_index(struct writer *w, enum spread most)
 struct value gen_index_test(struct writer *w, enum spread most)
 {
 	return find(w, most, true);
+}
+
+/* for (i = threadIdx.x; i < n; i += blockDim.x), and its kin. */
+struct sweep gen_sweep(struct writer *w, uint32_t most_trips)
+{
+	static const uint32_t strides[] = { 32, 32, 64, 48, 16 };
+	struct step stride = { DIVIDE, w->kernel.shape.block[0], "%ntid.x", false };
+	if (gen_one_in(w, 2))
+		stride = (struct step){ .operation = DIVIDE, .k = GEN_PICK(w, strides) };
+	uint32_t bound = stride.k * (1 + gen_below(w, most_trips));
+	if (gen_one_in(w, 3))
+		bound = (uint32_t)gw_round_up(bound - gen_below(w, stride.k),
+					      gen_one_in(w, 2) ? 32 : 1);
+	/* The trips after the first are (bound - 1 - min(start, bound - 1)) / stride. */
+	struct formula trips = { draw_source(w),
+				 { { .operation = LEAST, .k = bound - 1 },
+				   { .operation = SUBTRACT, .k = bound - 1, .swapped = true },
+				   stride },
+				 3 };
+	struct sweep sweep = { .bound = bound, .spread = spread_of(w, &trips) };
+	sweep.counter = gen_define(w, "mov.u32 #r, %s;", read_source(w, trips.source));
+	sweep.stride = read_constant(w, &stride);
+	return sweep;
 }
 
 const char *gen_flat_index(struct writer *w, const char *index, const char *size)

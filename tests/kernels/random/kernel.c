@@ -61,6 +61,7 @@ static void choose_features(struct writer *w)
 	w->first_barrier = 1 + gen_below(w, 15);
 	for (uint32_t count = gen_below(w, 12); count; count--)
 		w->tastes |= UINT64_C(1) << gen_below(w, 64);
+	w->masks_in_registers = gen_one_in(w, 2);
 	w->borrows = gen_one_in(w, 3);
 }
 

@@ -14,6 +14,7 @@
 	X(WARP_FLOW, "branches and loops that differ by warp")  \
 	X(LANE_FLOW, "branches and loops that differ by lane")  \
 	X(ODD_LOOPS, "unusual counted loops")                   \
+	X(SWEEPS, "loops from a thread's index")                \
 	X(DATA_LOOPS, "loops that end on data")                 \
 	X(JUMPS, "break, continue and early return")            \
 	X(IRREDUCIBLE, "loops with two entries")                \

@@ -139,6 +139,26 @@ bool gen_counted_loop(struct writer *w)
 	return true;
 }
 
+bool gen_sweep_loop(struct writer *w)
+{
+	struct loop loop;
+	if (!plan_loop(w, &loop) || !gen_uses(w, GEN_SWEEPS))
+		return false;
+	struct sweep sweep = gen_sweep(w, loop.most_trips);
+	loop.spread = sweep.spread;
+	enter(w, &loop);
+	gen_place(w, loop.top);
+	w->scope.counter = (struct value){ sweep.counter, BY_LANE };
+	write_body(w, &loop, NULL);
+	gen_emit(w, "add.s32 %s, %s, %s;", sweep.counter, sweep.counter, sweep.stride);
+	const char *type = gen_word(w, "s32|u32");
+	go_round(w, &loop,
+		 gen_define(w, "setp.lt.%s #p, %s, %u;", type, sweep.counter, sweep.bound), true);
+	gen_place(w, loop.end.label);
+	w->scope = loop.outer;
+	return true;
+}
+
 /* With next to nothing inside, which is where a slicer works hardest to keep its polls out. */
 bool gen_tight_loops(struct writer *w)
 {

@@ -164,6 +164,7 @@ static const struct kind {
 	{ branch_table, 2, true },
 	{ gen_counted_loop, 10, true },
 	{ gen_data_loop, 4, true },
+	{ gen_sweep_loop, 6, true },
 	{ gen_hold, 2, true },
 	{ gen_carry, 4, true },
 	{ gen_exchange, 6, true },

@@ -7,9 +7,11 @@ static const char *lane_id(struct writer *w)
 				: gen_define(w, "and.b32 #r, %%thread, 31;");
 }
 
-static const char *membermask(const struct writer *w)
+static const char *membermask(struct writer *w)
 {
-	return w->scope.spread == BY_GROUP ? w->scope.mask : "-1";
+	if (w->scope.spread == BY_GROUP)
+		return w->scope.mask;
+	return w->masks_in_registers ? gen_define(w, "mov.u32 #r, -1;") : "-1";
 }
 
 static enum spread members(const struct writer *w)

@@ -103,7 +103,8 @@ struct writer {
 	uint32_t struct_bytes;
 	uint32_t first_barrier; /* ids are counted from this one */
 	uint64_t tastes;
-	bool borrows; /* its carry chains subtract */
+	bool masks_in_registers; /* as nvcc has them */
+	bool borrows;		 /* its carry chains subtract */
 
 	FILE *out;
 	bool muted;
@@ -148,6 +149,14 @@ struct value gen_collective(struct writer *w, enum spread most);
 struct value gen_reduction(struct writer *w, enum spread most);
 struct value gen_call(struct writer *w, enum spread most);
 
+/* indices.c: a loop that is tested at its end, from a thread's index up to a common bound. */
+struct sweep {
+	const char *counter, *stride;
+	uint32_t bound;
+	enum spread spread; /* of its number of trips */
+};
+struct sweep gen_sweep(struct writer *w, uint32_t most_trips);
+
 /* values.c */
 enum spread gen_spread(struct writer *w); /* for a branch or loop here */
 void gen_keep(struct writer *w, struct value value);
@@ -185,6 +194,7 @@ void gen_advance_pipeline(struct writer *w);
 /* Statements. Each returns false, having written nothing, if it cannot stand here. */
 bool gen_counted_loop(struct writer *w);
 bool gen_tight_loops(struct writer *w);
+bool gen_sweep_loop(struct writer *w);
 bool gen_data_loop(struct writer *w);
 bool gen_barrier(struct writer *w);
 bool gen_split_barrier(struct writer *w);
