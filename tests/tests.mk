@@ -5,7 +5,7 @@ TEST_SOURCES := $(call sources,tests,test_*.c)
 PROBE_SOURCES := $(call sources,tests/gpu)
 TEST_HELPERS := $(filter-out $(TEST_SOURCES) $(PROBE_SOURCES) tests/bench/%,$(call sources,tests))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
-TEST_PTX := $(call ptx,tests)
+TEST_PTX := $(filter-out %/cub/algorithms.ptx,$(call ptx,tests))
 TEST_ARCHIVE := $(BUILD)/obj/tests.a
 TEST_FLAGS := $(if $(NVCC),-DGW_HAVE_TOOLKIT -isystem $(CUDA_HOME)/include)
 TEST_TOOLS_FOUND := $(BUILD)/obj/test-tools-found
@@ -74,3 +74,4 @@ lint:
 include tests/bench/bench.mk
 include tests/daemon/daemon.mk
 include tests/fuzz/fuzz.mk
+include tests/kernels/cub/cub.mk

@@ -140,7 +140,7 @@ static void finish(struct harassment *h)
 		uint64_t wanted = GW_MIN(h->holds - forcer->live, backlog(h));
 		if (wanted && gw_forcer_has_lane(forcer))
 			gw_forcer_wave(forcer, (uint32_t)wanted);
-		gw_forcer_wait(forcer, (uint64_t)block_life(h));
+		gw_forcer_wait(forcer, (uint64_t)block_life(h) + WORKER_TICKS);
 	}
 }
 

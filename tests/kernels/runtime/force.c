@@ -61,7 +61,7 @@ struct gw_launch force_prepare(const struct gw_program *program, const char *ker
 	const struct gw_loaded_kernel *found;
 	struct gw_launch launch;
 	struct gw_error error;
-	char values[256] = { 0 };
+	char values[4096] = { 0 };
 	assert_ok(gw_program_find(program, kernel, &found, &error), &error);
 	const struct gw_sliced_kernel *sliced = found->sliced;
 	assert_true(sliced->param_bytes <= sizeof(values));

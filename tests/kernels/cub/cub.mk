@@ -1,0 +1,13 @@
+# test_cub links CUB's and Thrust's own host code to runtime.c, which stands in for CUDA 13's runtime.
+# nvcc takes long over them, so the builds under build/ share one object, which is not sanitized.
+
+CUB_OBJECT := $(if $(filter build/%,$(BUILD)),build,$(BUILD))/obj/tests/kernels/cub/algorithms.o
+
+$(CUB_OBJECT): tests/kernels/cub/algorithms.cu tests/kernels/cub/algorithms.h
+	@mkdir -p $(@D)
+	$(NVCC) -c -arch=compute_87 -code=compute_87 -DNVTX_DISABLE -I. -Xcompiler -fPIC $< -o $@
+
+ifneq ($(and $(NVCC),$(wildcard $(CUDA_HOME)/include/cccl)),)
+$(BUILD)/tests/kernels/cub/test_cub: $(CUB_OBJECT)
+$(BUILD)/tests/kernels/cub/test_cub: private LIBS += -lstdc++
+endif
