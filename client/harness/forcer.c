@@ -27,7 +27,7 @@ int gw_forcer_open(struct gw_forcer *forcer, struct gw_forcer_options options)
 void gw_forcer_close(struct gw_forcer *forcer)
 {
 	/* Freeing would wait for the workers that hang, and they still use all of it. */
-	if (forcer->result == -ETIME && !forcer->options.stepped)
+	if (forcer->result == -ETIME)
 		return;
 	gw_run_destroy(forcer->run);
 	gw_runtime_close(forcer->runtime);

@@ -40,9 +40,11 @@ static uint32_t figure(const char *line, const char *unit)
 	return at ? (uint32_t)strtoul(at, NULL, 10) : 0;
 }
 
-/* An entry's lines are followed by those of the functions that it calls, whose spills are its own.
+/*
+ * An entry's lines are followed by those of its own copies of the functions that it calls, whose
+ * spills count as its. In relocatable code functions have no owner.
  */
-static int read_line(const char *line, struct gw_footprints *footprints)
+static int read_line(const char *line, bool relocatable, struct gw_footprints *footprints)
 {
 	static const char opening[] = "Compiling entry function '";
 	const char *name = strstr(line, opening);
@@ -53,6 +55,8 @@ static int read_line(const char *line, struct gw_footprints *footprints)
 	if (!footprints->count)
 		return 0;
 	struct gw_footprint *entry = &footprints->items[footprints->count - 1];
+	if (relocatable && entry->registers)
+		return 0;
 	entry->spill_stores += figure(line, " bytes spill stores");
 	entry->spill_loads += figure(line, " bytes spill loads");
 	if (strstr(line, ": Used ")) {
@@ -82,13 +86,14 @@ static int assemble(FILE *input, const char *architecture, bool relocatable,
 	FILE *log = tmpfile();
 	if (!log)
 		return gw_fail_errno(error, "cannot make a file for ptxas's log");
+	fseek(input, 0, SEEK_SET);
 	int result = run(input, log, architecture, relocatable, error);
 	char *line = NULL;
 	size_t size = 0;
 	for (fseek(log, 0, SEEK_SET); getline(&line, &size, log) > 0;) {
 		if (result && read_complaint(line, error))
 			break;
-		if (!result && read_line(line, footprints) < 0)
+		if (!result && read_line(line, relocatable, footprints) < 0)
 			result = gw_fail_memory(error);
 	}
 	free(line);

@@ -72,7 +72,7 @@ static int blame(struct verifier *v, const struct gw_build *build, uint32_t seed
 	struct gw_error *error = &v->forcer.error;
 	if (v->forcer.result != -ENOTRECOVERABLE && v->forcer.result != -ETIME)
 		return gw_fail(v->error, v->forcer.result, "%s", error->text);
-	v->out->hung = v->forcer.result == -ETIME && !v->options->stepped;
+	v->out->hung = v->forcer.result == -ETIME;
 	v->out->mismatch.seed = seed;
 	gw_program_trace_lines(build->program, error);
 	if (build->launch.kernel->sliced->class != GW_OPAQUE)

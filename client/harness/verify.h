@@ -42,7 +42,7 @@ struct gw_verification {
 	struct gw_mismatch mismatch;
 	bool ran_untouched;
 	struct gw_mismatch untouched; /* against the unsliced entry of the rewrite */
-	bool hung;		      /* workers are still on a GPU, so closing it would block */
+	bool hung; /* workers are still running, so nothing was freed: just exit */
 };
 
 /*

@@ -38,3 +38,44 @@ struct test_result test_giveway_argv(const char *const *arguments)
 	collect(err, result.err, sizeof(result.err));
 	return result;
 }
+
+json_t *test_json(struct test_result result, int status)
+{
+	if (result.status != status)
+		fail_msg("exit status %d: %s", result.status, result.err);
+	json_t *json = json_loads(result.out, 0, NULL);
+	assert_non_null(json);
+	return json;
+}
+
+json_t *test_member(json_t *json, const char *path)
+{
+	json_t *found = json;
+	for (const char *key = path; *key && found;) {
+		size_t length = strcspn(key, ".");
+		found = json_is_array(found) ? json_array_get(found, strtoul(key, NULL, 10))
+					     : json_object_getn(found, key, length);
+		key += length + (key[length] == '.');
+	}
+	if (!found)
+		fail_msg("there is no %s in %s", path, json_dumps(json, 0));
+	return found;
+}
+
+int64_t test_number(json_t *json, const char *path)
+{
+	assert_true(json_is_integer(test_member(json, path)));
+	return json_integer_value(test_member(json, path));
+}
+
+const char *test_text(json_t *json, const char *path)
+{
+	assert_true(json_is_string(test_member(json, path)));
+	return json_string_value(test_member(json, path));
+}
+
+void assert_refusal(struct test_result result, int status, const char *cause)
+{
+	assert_contains(result.err, cause);
+	assert_int_equal(result.status, status);
+}

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "tests/client/cli/inputs.h"
 #include "tests/client/cli/program.h"
 #include "tests/daemon/scene.h"
 
@@ -40,7 +41,7 @@ static struct scene set_scene(const struct test_daemon *daemon)
 	test_giveway("run", (scene).ptx.text, "scale", "--grid", "1", "--block", "3,1", \
 		     (scene).in, (scene).both, (scene).out, __VA_ARGS__)
 
-static void assert_file(const char *name, const float *expected, size_t bytes)
+static void assert_file(const char *name, const void *expected, size_t bytes)
 {
 	size_t length;
 	char *contents = test_read(test_scratch(name).text, &length);
@@ -49,21 +50,12 @@ static void assert_file(const char *name, const float *expected, size_t bytes)
 	free(contents);
 }
 
-static json_t *parse(struct test_result result, int status)
-{
-	if (result.status != status)
-		fail_msg("exit status %d: %s", result.status, result.err);
-	json_t *json = json_loads(result.out, 0, NULL);
-	assert_non_null(json);
-	return json;
-}
-
 TEST(run_gives_the_kernel_its_arguments_and_writes_its_files)
 {
 	struct scene scene = set_scene(*state);
-	json_t *json = parse(RUN(scene, "f32:-0.5", "bytes:00000a00", "--json", "--priority", "7",
-				 "--tag", "12"),
-			     0);
+	json_t *json = test_json(RUN(scene, "f32:-0.5", "bytes:00000a00", "--json", "--priority",
+				     "7", "--tag", "12"),
+				 0);
 	const char *outcome;
 	int drained, flushed, switched;
 	assert_int_equal(json_unpack(json, "{s:s, s:{s:i, s:i, s:i}}", "outcome", &outcome,
@@ -88,7 +80,7 @@ TEST(a_late_run_fails_and_stats_counts_it)
 	assert_contains(late.out, "late");
 	assert_file("out", (float[]){ 3, 6, 9, 0 }, 16);
 
-	json_t *json = parse(test_giveway("stats", "--json"), 0);
+	json_t *json = test_json(test_giveway("stats", "--json"), 0);
 	const char *name;
 	int jobs, missed;
 	assert_int_equal(json_unpack(json, "{s:[{s:s, s:i, s:i}!]}", "tasks", "name", &name, "jobs",
@@ -100,8 +92,7 @@ TEST(a_late_run_fails_and_stats_counts_it)
 
 static void assert_complains(struct test_result result, int status, const char *cause)
 {
-	assert_contains(result.err, cause);
-	assert_int_equal(result.status, status);
+	assert_refusal(result, status, cause);
 	assert_int_equal(access(test_scratch("out").text, F_OK), -1);
 }
 
@@ -127,6 +118,27 @@ TEST(wrong_arguments_are_named_and_no_file_is_touched)
 	assert_file("a:b", (float[]){ 1, 2, 3 }, 12);
 }
 
+TEST(run_links_files_and_sets_and_reads_variables)
+{
+	struct test_argument link = test_argument("link:", "callee.ptx", "");
+	struct test_argument table = test_argument("table=in:", "in", "");
+	struct test_argument seen = test_argument("seen=out:", "out", "");
+	struct test_path caller = test_scratch("caller.ptx");
+	const uint32_t words[] = { 5, 6 }, expected[] = { 50, 60, 30, 0 };
+	set_scene(*state);
+	test_write_linked_pair();
+	test_write(test_scratch("in").text, words, sizeof(words));
+#define LINKED(...) \
+	test_giveway("run", caller.text, "outer", "--grid", "1", "--block", "3", __VA_ARGS__)
+	assert_complains(LINKED(link.text, "factor=u64:1", seen.text), 1,
+			 "has 8 bytes, but the variable only 4");
+	assert_complains(LINKED(link.text, "fact=u32:1", seen.text), 1, "no variable 'fact'");
+	assert_complains(LINKED(link.text, "factor=10", seen.text), 2, "start its value with");
+	assert_complains(LINKED("link:no/such", seen.text), 1, "no/such");
+	assert_int_equal(LINKED(seen.text, link.text, "factor=u32:10", table.text).status, 0);
+	assert_file("out", expected, sizeof(expected));
+}
+
 TEST(no_daemon_is_exit_status_3)
 {
 	struct scene scene = set_scene(*state);
@@ -145,7 +157,7 @@ TEST(status_shows_a_tasks_name_as_text)
 	assert_contains(table.out, "[2Jb");
 	assert_null(strchr(table.out, '\033'));
 
-	json_t *json = parse(test_giveway("status", "--json"), 0);
+	json_t *json = test_json(test_giveway("status", "--json"), 0);
 	int clients, priority, in_hand;
 	assert_int_equal(json_unpack(json, "{s:i, s:[{s:i, s:i}!]}", "clients", &clients, "tasks",
 				     "priority", &priority, "jobs_in_hand", &in_hand),
@@ -175,6 +187,7 @@ int main(void)
 		DAEMON_TEST(run_gives_the_kernel_its_arguments_and_writes_its_files),
 		DAEMON_TEST(a_late_run_fails_and_stats_counts_it),
 		DAEMON_TEST(wrong_arguments_are_named_and_no_file_is_touched),
+		DAEMON_TEST(run_links_files_and_sets_and_reads_variables),
 		DAEMON_TEST(no_daemon_is_exit_status_3),
 		DAEMON_TEST(status_shows_a_tasks_name_as_text),
 		DAEMON_TEST(the_example_camera_runs_beside_a_kernel_that_never_ends),
