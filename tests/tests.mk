@@ -41,7 +41,7 @@ check: check-programs
 BUNDLE := $(BUILD)/gpu-bundle
 PROBE := $(BUILD)/bin/probe
 DEVICE_TESTS := $(filter $(addprefix $(BUILD)/tests/,kernels/runtime/test_% daemon/test_% \
-	client/harness/test_direct),$(TEST_PROGRAMS))
+	client/harness/test_direct client/harness/test_verify),$(TEST_PROGRAMS))
 
 $(call ptx,tests/gpu): tests/gpu/slot.h
 $(call objects,$(PROBE_SOURCES)): $(call ptx,tests/gpu)

@@ -41,7 +41,7 @@ struct report {
 	const char *verdict, *reason, *class, *class_reason;
 	char device[sizeof(((struct gw_device *)0)->name)];
 	struct place mismatch, untouched;
-	int64_t seed;
+	int64_t seeds, seed;
 };
 
 #define REPORT(member) GW_MEMBER(struct report, member)
@@ -54,6 +54,7 @@ static const struct gw_field fields[] = {
 	{ "class", "class", REPORT(class), GW_PLAIN },
 	{ "class_reason", NULL, REPORT(class_reason), GW_PLAIN },
 	{ "device", "device", REPORT(device), GW_PLAIN },
+	{ "seeds", NULL, REPORT(seeds), GW_PLAIN },
 	{ "runs", "runs", REPORT(found.runs), GW_PLAIN },
 	{ "preemptions.drain", "blocks drained", REPORT(found.preemptions[GW_DRAIN]), GW_PLAIN },
 	{ "preemptions.flush", "blocks flushed", REPORT(found.preemptions[GW_FLUSH]), GW_PLAIN },
@@ -183,7 +184,7 @@ static enum gw_exit print(const struct gw_invocation *call, struct report *repor
 
 static enum gw_exit verify(const struct gw_invocation *call, struct request *request)
 {
-	struct report report = { 0 };
+	struct report report = { .seeds = request->seeds };
 	struct gw_error error;
 	int result = gw_launch_line_check(&request->line, &error);
 	for (size_t i = 0; i < request->line.path_count && !result; i++)

@@ -132,19 +132,26 @@ static void print_instruction(const struct shaker *s, struct gw_ptx_instruction 
 	gw_ptx_print_instruction(s->out, s->function, &at);
 }
 
+/* The ISA does not say in which order a warp's lanes do these. */
+static bool writes_for_others(const struct gw_ptx_instruction *at)
+{
+	return at->op == GW_OP_ATOM || at->op == GW_OP_RED ||
+	       (at->op == GW_OP_ST && at->space != GW_PTX_PARAM && at->space != GW_PTX_LOCAL);
+}
+
 static void print_function(struct shaker *s)
 {
 	open_function(s);
 	for (uint32_t i = 0; i < s->function->length; i++) {
 		const struct gw_ptx_instruction *at = &s->function->body[i];
-		bool atomic = at->op == GW_OP_ATOM || at->op == GW_OP_RED;
-		for (int turn = 0; turn < 2 && atomic; turn++) {
+		bool in_turns = writes_for_others(at);
+		for (int turn = 0; turn < 2 && in_turns; turn++) {
 			fprintf(s->out, "@%s%%gw_late bra $gw_turn%u;\n", turn ? "!" : "",
 				s->labels);
 			print_instruction(s, *at);
 			fprintf(s->out, "$gw_turn%u:\n", s->labels++);
 		}
-		if (!atomic)
+		if (!in_turns)
 			print_instruction(s, *at);
 	}
 	fputs("}\n", s->out);

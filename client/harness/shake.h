@@ -9,7 +9,7 @@
 #include "kernels/ptx/ptx.h"
 
 struct gw_shake {
-	uint32_t salt;	   /* picks each warp's delay, and which lanes' atomics go first */
+	uint32_t salt;	   /* picks each warp's delay, and which lanes' writes go first */
 	uint32_t delay_ns; /* the longest before a warp starts */
 	bool backwards;	   /* the last block first; blocks that wait for earlier ones would hang */
 	bool litter;	   /* fresh registers, shared and local memory hold the salt */

@@ -6,20 +6,22 @@
 
 #include "client/harness/verify.h"
 #include "config/gpu.h"
-#include "kernels/softgpu/softgpu.h"
 #include "tests/client/cli/inputs.h"
+#include "tests/support/device.h"
 
 /* The marked instruction does nothing until it is replaced. `sum` depends on the order of adding.
  */
 #define MARK "xor.b32 x, x, 0;"
-#define KERNEL(more)                                                                        \
-	TEST_PTX_HEADER                                                                     \
-	".visible .entry k(.param .u64 data, .param .u64 sum) {\n"                          \
-	".reg .pred p; .reg .b32 t, i, x; .reg .b64 at, total; .reg .f32 f;\n"              \
-	"mov.u32 t, %ctaid.x; mov.u32 i, %tid.x; mad.lo.u32 t, t, 64, i; mov.u32 i, 0;\n"   \
-	"ld.param.u64 at, [data]; mad.wide.u32 at, t, 4, at; mov.u32 x, t;\n"               \
-	"again: mad.lo.u32 x, x, 2654435761, i; add.u32 i, i, 1; setp.lt.u32 p, i, 1000;\n" \
-	"@p bra again;\n" MARK "\nst.u32 [at], x; ld.param.u64 total, [sum];\n" more "ret; }\n"
+#define KERNEL_OF(trips, more)                                                            \
+	TEST_PTX_HEADER                                                                   \
+	".visible .entry k(.param .u64 data, .param .u64 sum) {\n"                        \
+	".reg .pred p; .reg .b32 t, i, x; .reg .b64 at, total; .reg .f32 f;\n"            \
+	"mov.u32 t, %ctaid.x; mov.u32 i, %tid.x; mad.lo.u32 t, t, 64, i; mov.u32 i, 0;\n" \
+	"ld.param.u64 at, [data]; mad.wide.u32 at, t, 4, at; mov.u32 x, t;\n"             \
+	"again: mad.lo.u32 x, x, 2654435761, i; add.u32 i, i, 1;\n"                       \
+	"setp.lt.u32 p, i, " trips "; @p bra again;\n" MARK "\n"                          \
+	"st.u32 [at], x; ld.param.u64 total, [sum];\n" more "ret; }\n"
+#define KERNEL(more) KERNEL_OF("1000", more)
 #define FLOAT_SUM "cvt.rn.f32.u32 f, x; red.add.f32 [total], f;\n"
 
 static struct sabotage {
@@ -47,7 +49,7 @@ enum {
 	WORDS = 6 * 64
 };
 
-static struct gw_verification verify(const char *ptx, const char *entry, const char *with)
+static struct gw_verification verify_on(struct gw_verify_options how, const char *ptx)
 {
 	struct test_path path = test_write_text("k.ptx", ptx);
 	struct test_argument data = test_argument("inout:", "data", "");
@@ -55,31 +57,39 @@ static struct gw_verification verify(const char *ptx, const char *entry, const c
 	char *operands[] = { path.text, "k", data.text, sum.text };
 	struct gw_launch_line line;
 	struct gw_files files = { 0 };
-	struct gw_gpu gpu;
 	struct gw_error error;
-	struct gw_verify_options how = { .gpu = &gpu, .stepped = true, .seeds = 4, &files, &line };
+	struct gw_verification found;
+	how.seeds = 4;
+	how.files = &files;
+	how.line = &line;
 	test_write(test_scratch("data").text, (uint32_t[WORDS]){ 0 }, WORDS * sizeof(uint32_t));
 	assert_ok(gw_launch_line_parse((struct gw_launch_words){ operands, 4, "6", "64", NULL },
 				       &line, &error),
 		  &error);
 	assert_ok(gw_launch_line_check(&line, &error), &error);
 	assert_ok(gw_files_read(&files, path.text, &error), &error);
-	assert_ok(gw_gpu_load("soft", &gpu, &error), &error);
-	assert_ok(gw_softgpu_open(&gpu, (struct gw_softgpu_options){ .stepped = true }, &how.device,
-				  &error),
-		  &error);
-
-	struct gw_device_calls calls = *how.device->calls;
-	struct gw_verification found;
-	sabotage = (struct sabotage){ how.device->calls, entry, with };
-	calls.compile = compile;
-	how.device->calls = &calls;
 	assert_ok(gw_verify(&how, &found, &error), &error);
 	if (!found.hung)
-		calls.close(how.device);
+		how.device->calls->close(how.device);
 	gw_files_free(&files);
 	gw_launch_line_free(&line);
 	return found;
+}
+
+static struct gw_verification verify(const char *ptx, const char *entry, const char *with)
+{
+	struct gw_device_request request = { .try_soft = true,
+					     .step_soft = true,
+					     .load_profile = gw_gpu_load };
+	struct gw_opened_device opened;
+	struct gw_error error;
+	assert_ok(gw_open_device(request, &opened, &error), &error);
+	struct gw_device_calls calls = *opened.device->calls;
+	sabotage = (struct sabotage){ opened.device->calls, entry, with };
+	calls.compile = compile;
+	opened.device->calls = &calls;
+	return verify_on((struct gw_verify_options){ opened.device, &opened.gpu, .stepped = true },
+			 ptx);
 }
 
 /* By its address, since a resume restores only the registers that the true kernel needs. */
@@ -160,6 +170,29 @@ TEST(so_is_a_hang)
 	assert_int_equal(status, 0);
 }
 
+/* As on a GPU, which is what gpu-check gives it: by the clock, and not in steps. */
+static enum gw_verdict verdict_by_the_clock(const char *ptx)
+{
+	enum gw_verdict verdict = GW_INCONCLUSIVE;
+	/* A busy machine can make the host late for every order. */
+	for (int tries = 0; tries < 5 && verdict == GW_INCONCLUSIVE; tries++) {
+		struct gw_opened_device opened = test_open_device();
+		struct gw_verify_options how = { opened.device, &opened.gpu, .stepped = false };
+		verdict = verify_on(how, ptx).verdict;
+	}
+	return verdict;
+}
+
+TEST(a_device_that_cannot_be_stepped_is_preempted_too)
+{
+	assert_int_equal(verdict_by_the_clock(test_on_gpu() ? KERNEL_OF("1000000", "")
+							    : KERNEL_OF("5000", "")),
+			 GW_IDENTICAL);
+	assert_int_equal(verdict_by_the_clock(test_on_gpu() ? KERNEL_OF("1000000", FLOAT_SUM)
+							    : KERNEL_OF("5000", FLOAT_SUM)),
+			 GW_ORDER_DEPENDENT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -170,6 +203,7 @@ int main(void)
 		cmocka_unit_test(a_kernel_that_reads_a_clock_convicts_nobody),
 		cmocka_unit_test(a_fault_only_in_the_rewrite_is_ours),
 		cmocka_unit_test(so_is_a_hang),
+		cmocka_unit_test(a_device_that_cannot_be_stepped_is_preempted_too),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
