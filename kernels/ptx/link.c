@@ -144,7 +144,7 @@ static void resolve_all(struct linker *linker)
 	struct parser *p = linker->p;
 	const struct gw_ptx_module *module = p->module;
 	uint32_t count = 0;
-	struct symbol *symbols = GW_PARSER_NEW(p, &p->lasting.pool, struct symbol,
+	struct symbol *symbols = GW_PARSER_NEW(p, &p->lasting, struct symbol,
 					       module->function_count + module->variables.count);
 	for (uint32_t i = 0; i < module->function_count; i++, count++) {
 		struct gw_ptx_function *f = module->functions[i];
@@ -238,9 +238,8 @@ void gw_parser_link(struct parser *p)
 	struct gw_ptx_module *module = p->module;
 	struct linker linker = {
 		p,
-		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_function *,
-			      module->function_count),
-		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_variable *, module->variable_ids),
+		GW_PARSER_NEW(p, &p->lasting, struct gw_ptx_function *, module->function_count),
+		GW_PARSER_NEW(p, &p->lasting, struct gw_ptx_variable *, module->variable_ids),
 	};
 	resolve_aliases(&linker);
 	resolve_all(&linker);

@@ -1,16 +1,15 @@
-/* Scopes, and hash tables of what each name means in each. */
-#include <inttypes.h>
-#include <stdio.h>
-
+/* Scopes, and what each name means in each. */
 #include "kernels/ptx/parser.h"
+#include "kernels/ptx/put.h"
 
 /* A few bytes can declare any number of names, so those that are written out are limited. */
 #define MAX_IMPLIED_BYTES (1 << 20)
 
-struct scope *gw_parser_new_scope(struct parser *p, struct table *table, struct scope *parent)
+struct scope *gw_parser_new_scope(struct parser *p, struct gw_pool *pool, struct scope *parent)
 {
-	struct scope *scope = GW_PARSER_NEW(p, &table->pool, struct scope, 1);
-	*scope = (struct scope){ parent, table, p->scope_count++, parent ? parent->depth + 1 : 0 };
+	struct scope *scope = GW_PARSER_NEW(p, pool, struct scope, 1);
+	*scope = (struct scope){ parent, pool, .id = p->scope_count++,
+				 .depth = parent ? parent->depth + 1 : 0 };
 	if (scope->depth > GW_PTX_MAX_NESTING)
 		gw_parser_fail(p, p->token.line, "braces nest more than %d deep",
 			       GW_PTX_MAX_NESTING);
@@ -29,8 +28,7 @@ void gw_parser_leave_scope(struct parser *p)
 
 void gw_parser_drop_locals(struct parser *p)
 {
-	gw_pool_free(&p->local.pool);
-	p->local = (struct table){ 0 };
+	gw_pool_free(&p->local);
 	p->forwards = NULL;
 	p->forward_count = 0;
 }
@@ -56,8 +54,7 @@ static uint32_t hash(struct token name)
 
 static struct binding **bucket(const struct scope *scope, uint32_t hash)
 {
-	const struct table *table = scope->table;
-	return &table->buckets[(hash + scope->id * 0x9e3779b9) & (table->bucket_count - 1)];
+	return &scope->buckets[hash & (scope->bucket_count - 1)];
 }
 
 static void insert(struct binding *binding)
@@ -67,26 +64,25 @@ static void insert(struct binding *binding)
 	*first = binding;
 }
 
-static void grow_table(struct parser *p, struct table *table)
+static void grow_table(struct parser *p, struct scope *scope)
 {
-	struct binding **old = table->buckets;
-	size_t old_count = table->bucket_count;
-	table->bucket_count = GW_MAX(old_count * 4, 256);
-	table->buckets = GW_PARSER_NEW(p, &table->pool, struct binding *, table->bucket_count);
-	for (size_t i = 0; i < old_count; i++)
+	struct binding **old = scope->buckets;
+	uint32_t old_count = scope->bucket_count;
+	scope->bucket_count = GW_MAX(old_count * 4, 4);
+	scope->buckets = GW_PARSER_NEW(p, scope->pool, struct binding *, scope->bucket_count);
+	for (uint32_t i = 0; i < old_count; i++)
 		for (struct binding *binding = old[i], *next; binding; binding = next) {
 			next = binding->next;
 			insert(binding);
 		}
 }
 
-static struct binding *add(struct parser *p, const struct scope *scope, struct token name,
+static struct binding *add(struct parser *p, struct scope *scope, struct token name,
 			   enum binding_kind kind)
 {
-	struct table *table = scope->table;
-	if (table->count++ == table->bucket_count)
-		grow_table(p, table);
-	struct binding *binding = GW_PARSER_NEW(p, &table->pool, struct binding, 1);
+	if (scope->count++ == scope->bucket_count)
+		grow_table(p, scope);
+	struct binding *binding = GW_PARSER_NEW(p, scope->pool, struct binding, 1);
 	*binding = (struct binding){ .scope = scope,
 				     .name = name.text,
 				     .length = name.length,
@@ -101,10 +97,11 @@ static struct binding *add(struct parser *p, const struct scope *scope, struct t
 /* A range and a plain name do not clash: %r<4> leaves %r free. */
 static struct binding *find_here(const struct scope *scope, struct token name, bool range)
 {
+	if (!scope->count)
+		return NULL;
 	uint32_t wanted = hash(name);
-	for (struct binding *b = scope->table->count ? *bucket(scope, wanted) : NULL; b;
-	     b = b->next)
-		if (b->hash == wanted && b->scope == scope && (b->kind == BOUND_RANGE) == range &&
+	for (struct binding *b = *bucket(scope, wanted); b; b = b->next)
+		if (b->hash == wanted && (b->kind == BOUND_RANGE) == range &&
 		    b->length == name.length && !memcmp(b->name, name.text, name.length))
 			return b;
 	return NULL;
@@ -121,19 +118,19 @@ struct binding *gw_parser_bind(struct parser *p, struct token name, enum binding
 	return add(p, p->scope, name, kind);
 }
 
-struct binding *gw_parser_intern(struct parser *p, const struct scope *scope, const void *key,
+struct binding *gw_parser_intern(struct parser *p, struct scope *scope, const void *key,
 				 size_t bytes)
 {
 	struct token name = { .text = key, .length = (uint32_t)bytes };
 	struct binding *binding = find_here(scope, name, false);
 	if (binding)
 		return binding;
-	name.text = gw_parser_need(p, gw_pool_string(&scope->table->pool, key, bytes));
+	name.text = gw_parser_need(p, gw_pool_string(scope->pool, key, bytes));
 	return add(p, scope, name, BOUND_KEY);
 }
 
 /* Tries each way to split the trailing digits, as the range's own name may end in some. */
-static struct binding *find_in_range(struct parser *p, const struct scope *scope, struct token name)
+static struct binding *find_in_range(struct parser *p, struct scope *scope, struct token name)
 {
 	struct token stem = name;
 	for (uint64_t number = 0, scale = 1; stem.length > 1 && scale <= UINT32_MAX; scale *= 10) {
@@ -152,7 +149,7 @@ static struct binding *find_in_range(struct parser *p, const struct scope *scope
 	return NULL;
 }
 
-struct binding *gw_parser_find(struct parser *p, const struct scope *scope, struct token name)
+struct binding *gw_parser_find(struct parser *p, struct scope *scope, struct token name)
 {
 	for (; scope; scope = scope->parent) {
 		struct binding *binding = find_here(scope, name, false);
@@ -168,7 +165,7 @@ uint64_t gw_parser_last_suffix(const char *text, const char *end)
 	uint64_t last = 0;
 	while ((text = memchr(text, '$', (size_t)(end - text)))) {
 		uint64_t number = 0;
-		for (text++; text < end && is_digit(*text) && number < INT64_MAX / 10; text++)
+		for (text++; text < end && is_digit(*text) && number < INT64_MAX / 100; text++)
 			number = number * 10 + (uint64_t)(*text - '0');
 		last = GW_MAX(last, number);
 	}
@@ -177,9 +174,11 @@ uint64_t gw_parser_last_suffix(const char *text, const char *end)
 
 static const char *with_suffix(struct parser *p, const char *name, size_t length, uint32_t id)
 {
-	size_t room = sizeof("$18446744073709551615");
-	char *text = GW_PARSER_NEW(p, &p->module->pool, char, length + room);
-	snprintf(mempcpy(text, name, length), room, "$%" PRIu64, p->last_suffix + id);
+	char digits[GW_DECIMAL_BYTES];
+	const char *suffix = gw_decimal(digits, (int64_t)(p->last_suffix + id));
+	char *text =
+		GW_PARSER_NEW(p, &p->module->pool, char, length + strlen(suffix) + sizeof("$"));
+	stpcpy(stpcpy(mempcpy(text, name, length), "$"), suffix);
 	return text;
 }
 
@@ -220,7 +219,7 @@ struct token gw_parser_member(struct parser *p, struct token stem, uint32_t numb
 	size_t room = sizeof("4294967295");
 	if ((p->implied += stem.length + room) > MAX_IMPLIED_BYTES)
 		gw_parser_fail(p, stem.line, "'%.*s<...>' stands for too many names", QUOTE(stem));
-	char *text = GW_PARSER_NEW(p, &p->lasting.pool, char, stem.length + room);
+	char *text = GW_PARSER_NEW(p, &p->lasting, char, stem.length + room);
 	char *digits = mempcpy(text, stem.text, stem.length);
 	stem.length += (uint32_t)snprintf(digits, room, "%u", number);
 	stem.text = text;

@@ -70,7 +70,7 @@ static void label(struct parser *p, struct token name)
 static const struct gw_ptx_instruction *decode(struct parser *p, struct token spelling)
 {
 	struct gw_ptx_instruction *model =
-		GW_PARSER_NEW(p, &p->lasting.pool, struct gw_ptx_instruction, 1);
+		GW_PARSER_NEW(p, &p->lasting, struct gw_ptx_instruction, 1);
 	const char *word = model->spelling = gw_parser_keep(p, spelling);
 	size_t length = strcspn(word, "."), types = 0;
 	model->op = gw_ptx_find_op(word, length);

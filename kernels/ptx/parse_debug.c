@@ -97,13 +97,13 @@ void gw_parser_loc(struct parser *p)
 		loc.outermost = outermost(p, place(p));
 	}
 	place_binding(p, loc.place)->index = p->loc_count;
-	*GW_PARSER_APPEND_IN(p, &p->lasting.pool, p->locs, p->loc_count) = loc;
+	*GW_PARSER_APPEND_IN(p, &p->lasting, p->locs, p->loc_count) = loc;
 }
 
 void gw_parser_end_locs(struct parser *p)
 {
 	if (p->places)
-		*GW_PARSER_APPEND_IN(p, &p->lasting.pool, p->locs, p->loc_count) =
+		*GW_PARSER_APPEND_IN(p, &p->lasting, p->locs, p->loc_count) =
 			(struct loc){ .line = p->previous.line + 1 };
 	p->places = NULL;
 }

@@ -147,5 +147,5 @@ void gw_parser_alias(struct parser *p)
 	gw_parser_expect(p, ",");
 	alias.target = device_function(p);
 	gw_parser_expect(p, ";");
-	*GW_PARSER_APPEND_IN(p, &p->lasting.pool, p->aliases, p->alias_count) = alias;
+	*GW_PARSER_APPEND_IN(p, &p->lasting, p->aliases, p->alias_count) = alias;
 }

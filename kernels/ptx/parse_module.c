@@ -129,8 +129,8 @@ int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_mod
 	if (!p.module)
 		return gw_fail_memory(error);
 	int result = parse(&p, files);
-	gw_pool_free(&p.lasting.pool);
-	gw_pool_free(&p.local.pool);
+	gw_pool_free(&p.lasting);
+	gw_pool_free(&p.local);
 	if (result < 0)
 		gw_ptx_free(p.module);
 	else

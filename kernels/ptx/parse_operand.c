@@ -28,7 +28,7 @@ static struct gw_ptx_operand unbound(struct parser *p, struct token name)
 		return special(p, name);
 	if (!p->function)
 		gw_parser_fail(p, name.line, "'%.*s' is not declared", QUOTE(name));
-	*GW_PARSER_APPEND_IN(p, &p->local.pool, p->forwards, p->forward_count) =
+	*GW_PARSER_APPEND_IN(p, &p->local, p->forwards, p->forward_count) =
 		(struct forward){ p->scope, name };
 	return (struct gw_ptx_operand){ .kind = GW_PTX_LABEL, .index = p->forward_count - 1 };
 }

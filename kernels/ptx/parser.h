@@ -33,16 +33,12 @@ struct token {
 /* printf("%.*s", QUOTE(token)) */
 #define QUOTE(token) (int)GW_MIN((token).length, 80), (token).text
 
-/* A hash table of bindings, and the pool that they and their scopes are in. */
-struct table {
-	struct gw_pool pool;
-	struct binding **buckets;
-	size_t bucket_count, count;
-};
-
+/* Each has a hash table of its own, so the names in use are together however long the text is. */
 struct scope {
 	struct scope *parent;
-	struct table *table;
+	struct gw_pool *pool; /* for it and its bindings */
+	struct binding **buckets;
+	uint32_t bucket_count, count;
 	uint32_t id, depth; /* depth 0 is a file, 1 a function */
 };
 
@@ -57,7 +53,7 @@ enum binding_kind {
 
 struct binding {
 	struct binding *next;
-	const struct scope *scope;
+	struct scope *scope;
 	const char *name;
 	uint32_t length, line, hash;
 	enum binding_kind kind;
@@ -75,7 +71,7 @@ struct binding {
 
 /* A name that was not bound when it was used, and so has to be a label further on. */
 struct forward {
-	const struct scope *scope;
+	struct scope *scope;
 	struct token name;
 };
 
@@ -95,8 +91,7 @@ struct parser {
 	struct alias *aliases;
 	uint32_t alias_count;
 
-	/* A function's names are dropped at its end, which keeps their table in the cache. */
-	struct table lasting, local;
+	struct gw_pool lasting, local; /* until the parser ends, and until the function does */
 	struct scope *scope, *file_scope, *spellings;
 	uint32_t scope_count, nesting;
 	uint64_t last_suffix; /* the highest $12 in the text, which flattened names count on from */
@@ -170,14 +165,14 @@ static inline void gw_parser_expect(struct parser *p, const char *text)
 
 /* names.c */
 uint64_t gw_parser_last_suffix(const char *text, const char *end);
-struct scope *gw_parser_new_scope(struct parser *p, struct table *table, struct scope *parent);
+struct scope *gw_parser_new_scope(struct parser *p, struct gw_pool *pool, struct scope *parent);
 void gw_parser_enter_scope(struct parser *p);
 void gw_parser_leave_scope(struct parser *p);
 void gw_parser_drop_locals(struct parser *p);
 struct binding *gw_parser_bind(struct parser *p, struct token name, enum binding_kind kind);
-struct binding *gw_parser_find(struct parser *p, const struct scope *scope, struct token name);
+struct binding *gw_parser_find(struct parser *p, struct scope *scope, struct token name);
 /* The binding of any bytes in a scope of their own, made if there is none. */
-struct binding *gw_parser_intern(struct parser *p, const struct scope *scope, const void *key,
+struct binding *gw_parser_intern(struct parser *p, struct scope *scope, const void *key,
 				 size_t bytes);
 const char *gw_parser_fresh_name(struct parser *p, const char *name);
 const char *gw_parser_flat_name(struct parser *p, const struct binding *binding);

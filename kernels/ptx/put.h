@@ -25,9 +25,12 @@ static inline void gw_put_after(FILE *out, const char *before, const char *text)
 	}
 }
 
-static inline void gw_put_number(FILE *out, const char *before, int64_t value)
+#define GW_DECIMAL_BYTES sizeof("-9223372036854775808")
+
+/* Fills the end of `text`, and returns where the number starts. */
+static inline const char *gw_decimal(char text[GW_DECIMAL_BYTES], int64_t value)
 {
-	char text[sizeof("-9223372036854775808")], *first = text + sizeof(text) - 1;
+	char *first = text + GW_DECIMAL_BYTES - 1;
 	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
 	*first = '\0';
 	do
@@ -35,7 +38,13 @@ static inline void gw_put_number(FILE *out, const char *before, int64_t value)
 	while (rest /= 10);
 	if (value < 0)
 		*--first = '-';
-	gw_put_after(out, before, first);
+	return first;
+}
+
+static inline void gw_put_number(FILE *out, const char *before, int64_t value)
+{
+	char text[GW_DECIMAL_BYTES];
+	gw_put_after(out, before, gw_decimal(text, value));
 }
 
 static inline void gw_put_hex(FILE *out, const char *before, uint64_t value, unsigned digits)

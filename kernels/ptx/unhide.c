@@ -6,14 +6,14 @@
  */
 #include "kernels/ptx/parser.h"
 
-static void unhide(struct parser *p, const struct scope *module_names, const char **name)
+static void unhide(struct parser *p, struct scope *module_names, const char **name)
 {
 	struct token token = { .text = *name, .length = (uint32_t)strlen(*name) };
 	if (gw_ptx_is_special(token.text, token.length) || gw_parser_find(p, module_names, token))
 		*name = gw_parser_fresh_name(p, *name);
 }
 
-static void unhide_variables(struct parser *p, const struct scope *module_names,
+static void unhide_variables(struct parser *p, struct scope *module_names,
 			     const struct gw_ptx_variables *list)
 {
 	for (uint32_t i = 0; i < list->count; i++) {
@@ -25,7 +25,7 @@ static void unhide_variables(struct parser *p, const struct scope *module_names,
 	}
 }
 
-static void add_name(struct parser *p, const struct scope *module_names, const char **name)
+static void add_name(struct parser *p, struct scope *module_names, const char **name)
 {
 	unhide(p, NULL, name);
 	gw_parser_intern(p, module_names, *name, strlen(*name));
@@ -34,7 +34,7 @@ static void add_name(struct parser *p, const struct scope *module_names, const c
 void gw_parser_unhide(struct parser *p)
 {
 	const struct gw_ptx_module *module = p->module;
-	const struct scope *names = gw_parser_new_scope(p, &p->local, NULL);
+	struct scope *names = gw_parser_new_scope(p, &p->local, NULL);
 	for (uint32_t i = 0; i < module->function_count; i++)
 		add_name(p, names, &module->functions[i]->name);
 	for (uint32_t i = 0; i < module->variables.count; i++)

@@ -12,7 +12,8 @@ FUZZED := $(BUILD)/fuzz
 
 fuzz: $(call ptx,kernels tests)
 	@$(PACKAGES) install build test fuzz
-	@$(MAKE) -s $(PARALLEL) BUILD=$(FUZZED) CC='$(CLANG)' CFLAGS='-O1 -g' \
+	@$(MAKE) -s $(PARALLEL) BUILD=$(FUZZED) CC='$(CLANG)' \
+		CFLAGS='-O1 -g -Wno-unknown-warning-option' \
 		SANITIZE=fuzzer-no-link,address,undefined $(FUZZ:%=$(FUZZED)/fuzz-%)
 	@mkdir -p $(FUZZED)/seeds $(FUZZ:%=$(FUZZED)/%)
 	@awk -f tests/fuzz/seeds.awk to=$(FUZZED)/seeds most=$(FUZZ_BYTES) $^
