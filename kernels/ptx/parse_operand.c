@@ -185,7 +185,7 @@ static struct gw_ptx_operand operand(struct parser *p, enum gw_ptx_op op)
 	return wrap(p, GW_PTX_PAIR, pair, 2);
 }
 
-/* Operands are most of a module's memory, so a short list gets an array of just its size. */
+/* A short list gets an array of just its size. */
 struct gw_ptx_operand *gw_parser_operands(struct parser *p, enum gw_ptx_op op, uint32_t *count)
 {
 	struct gw_ptx_operand few[FEW_OPERANDS];

@@ -10,6 +10,13 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/*
+ * Like open_memstream(), which copies and clears its whole buffer each time that it grows, and so
+ * makes a large rewrite slower by the byte than a small one. *text is whole after fclose(), and is
+ * the caller's to free() even if this returns NULL.
+ */
+FILE *gw_open_text(char **text);
+
 static inline void gw_put(FILE *out, const char *text)
 {
 	while (*text)

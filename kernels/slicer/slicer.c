@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/ptx/print.h"
+#include "kernels/ptx/put.h"
 #include "kernels/slicer/emit.h"
 
 /* The least that has scoped loads, activemask and unaligned barriers. CUDA 10.0 takes both. */
@@ -177,8 +178,7 @@ int gw_slice(const struct gw_ptx_text *files, size_t count, const struct gw_slic
 	if (result)
 		return result;
 	struct gw_sliced_module *sliced = calloc(1, sizeof(*sliced));
-	size_t bytes;
-	FILE *out = sliced ? open_memstream(&sliced->ptx, &bytes) : NULL;
+	FILE *out = sliced ? gw_open_text(&sliced->ptx) : NULL;
 	bool failed = !out || rewrite(out, parsed, options, sliced) < 0 || ferror(out);
 	failed |= out && fclose(out) != 0;
 	failed = failed || list_variables(&parsed->variables, sliced) < 0;

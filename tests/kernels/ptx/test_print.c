@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <stdio.h>
 
+#include "kernels/ptx/put.h"
 #include "tests/kernels/ptx/texts.h"
 #include "tests/support/test.h"
 
@@ -91,6 +92,21 @@ TEST(the_printed_text_assembles_to_the_same_machine_code)
 	for_each_kernel(check_machine_code);
 }
 
+TEST(a_text_stream_keeps_everything_as_it_grows)
+{
+	char *text;
+	FILE *out = gw_open_text(&text);
+	assert_non_null(out);
+	for (int64_t i = 0; i < 100000; i++)
+		gw_put_number(out, " ", INT64_MIN + i * 92233720368547);
+	assert_int_equal(fclose(out), 0);
+	char *at = text;
+	for (int64_t i = 0; i < 100000; i++)
+		assert_int_equal(strtoll(at, &at, 10), INT64_MIN + i * 92233720368547);
+	assert_string_equal(at, "");
+	free(text);
+}
+
 #define SYNTAX "tests/kernels/ptx/syntax.ptx"
 
 TEST(rare_syntax_keeps_its_pragmas_and_attributes)
@@ -158,6 +174,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(printing_what_was_printed_changes_nothing),
 		cmocka_unit_test(the_printed_text_assembles_to_the_same_machine_code),
+		cmocka_unit_test(a_text_stream_keeps_everything_as_it_grows),
 		cmocka_unit_test(rare_syntax_keeps_its_pragmas_and_attributes),
 		cmocka_unit_test(rare_syntax_assembles_to_the_same_data_and_code),
 		cmocka_unit_test(debug_information_is_dropped_and_the_rest_assembles),
