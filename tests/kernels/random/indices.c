@@ -227,8 +227,9 @@ struct sweep gen_sweep(struct writer *w, uint32_t most_trips)
 		stride = (struct step){ .operation = DIVIDE, .k = GEN_PICK(w, strides) };
 	uint32_t bound = stride.k * (1 + gen_below(w, most_trips));
 	if (gen_one_in(w, 3))
-		bound = (uint32_t)gw_round_up(bound - gen_below(w, stride.k),
-					      gen_one_in(w, 2) ? 32 : 1);
+		bound -= gen_below(w, stride.k);
+	if (gen_one_in(w, 4))
+		bound = (uint32_t)gw_round_up(bound, 32);
 	/* The trips after the first are (bound - 1 - min(start, bound - 1)) / stride. */
 	struct formula trips = { draw_source(w),
 				 { { .operation = LEAST, .k = bound - 1 },
