@@ -11,6 +11,7 @@ static uint32_t eighths_for(enum gen_feature feature, uint32_t usual)
 	case GEN_DISGUISES:
 	case GEN_BARRIERS:
 	case GEN_COLLECTIVES:
+	case GEN_CALLS:
 	case GEN_CALLED_GRID:
 	case GEN_CALLED_SYNC:
 	case GEN_CALLED_SHARED:
@@ -123,10 +124,13 @@ static void write_start(struct writer *w)
 	gen_start_memory(w);
 }
 
-/* Without one, few kernels could be switched. */
-static void write_loop(struct writer *w)
+/* Without a loop, few kernels could be switched. */
+static void write_middle(struct writer *w)
 {
 	bool was_muted = gen_begin_part(w);
+	gen_wait(w);
+	w->muted = was_muted;
+	gen_begin_part(w);
 	if (!gen_one_in(w, 8))
 		gen_counted_loop(w);
 	w->muted = was_muted;
@@ -139,7 +143,7 @@ static void write_statements(struct writer *w)
 	int loop_at = (int)gen_below(w, (uint32_t)w->statements_left);
 	while (w->statements_left > loop_at)
 		gen_statement(w);
-	write_loop(w);
+	write_middle(w);
 	while (w->statements_left > 0)
 		gen_statement(w);
 	gen_place(w, "FINISH");

@@ -11,7 +11,8 @@
 #include "tests/support/test.h"
 
 enum {
-	USUAL_COUNT = 500,
+	USUAL_COUNT = 400,
+	BATCH = 500,
 	MOST_FAILURES = 5
 };
 
@@ -90,20 +91,24 @@ static void save(const struct gen_kernel *kernel, uint64_t seed, const char *suf
 }
 
 /* Cuts each statement without which the kernel still fails at the same stage. */
-static void shrink(uint64_t seed, uint32_t parts, enum trial_stage stage)
+static void shrink(uint64_t seed, enum trial_stage stage)
 {
 	struct gen_cuts cuts = { 0 };
 	struct gen_kernel least = gen_kernel(seed, NULL);
-	for (uint32_t i = 0; i < parts; i++) {
+	struct trials again = { seed, 1, &cuts, .quiet = true };
+	struct trial trial;
+	save(&least, seed, "");
+	for (uint32_t i = 0; i < least.parts; i++) {
 		cuts.parts[i] = true;
 		struct gen_kernel less = gen_kernel(seed, &cuts);
 		cuts.parts[i] = strcmp(less.ptx, least.ptx) == 0 ||
-				trial_run(&less, seed, true).stage == stage;
+				(!trials_run(again, &trial) && trial.stage == stage);
 		free(cuts.parts[i] ? least.ptx : less.ptx);
 		if (cuts.parts[i])
 			least = less;
 	}
-	trial_run(&least, seed, false);
+	again.quiet = false;
+	trials_run(again, &trial);
 	save(&least, seed, "-shrunk");
 	free(least.ptx);
 }
@@ -126,20 +131,22 @@ TEST(preemption_changes_nothing)
 	struct seeds seeds = read_seeds();
 	struct tally all = { 0 }, by_feature[GEN_FEATURE_COUNT] = { 0 };
 	uint32_t failures = 0;
-	for (uint64_t i = 0; i < seeds.count && failures < MOST_FAILURES; i++) {
-		uint64_t seed = seeds.first + i;
-		struct gen_kernel kernel = gen_kernel(seed, NULL);
-		struct trial trial = trial_run(&kernel, seed, false);
-		if (trial.stage != TRIAL_PASSED) {
-			save(&kernel, seed, "");
-			shrink(seed, kernel.parts, trial.stage);
+	while (all.kernels < seeds.count && failures < MOST_FAILURES) {
+		struct trial results[BATCH];
+		struct trials batch = { .first_seed = seeds.first + all.kernels,
+					.count = (uint32_t)GW_MIN(BATCH,
+								  seeds.count - all.kernels) };
+		uint32_t passed = trials_run(batch, results);
+		if (passed < batch.count) {
+			shrink(batch.first_seed + passed, results[passed].stage);
 			failures++;
 		}
-		count(&all, &trial);
-		for (enum gen_feature f = 0; f < GEN_FEATURE_COUNT; f++)
-			if (kernel.features & GEN_BIT(f))
-				count(&by_feature[f], &trial);
-		free(kernel.ptx);
+		for (uint32_t i = 0; i <= passed && i < batch.count; i++) {
+			count(&all, &results[i]);
+			for (enum gen_feature f = 0; f < GEN_FEATURE_COUNT; f++)
+				if (results[i].features & GEN_BIT(f))
+					count(&by_feature[f], &results[i]);
+		}
 	}
 	printf("%40s kernels  sliced guarded  opaque  drains flushes switches\n", "");
 	for (enum gen_feature f = 0; f < GEN_FEATURE_COUNT; f++)

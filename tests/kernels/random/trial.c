@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +94,7 @@ static uint64_t run_untouched(struct bench *bench)
 	launch_untouched(bench, module);
 	assert_unchanged(bench, "run again untouched");
 	free(image);
+	GW_CALL(device, module_unload, module);
 	return gw_softgpu_instructions(device) / 2;
 }
 
@@ -137,9 +139,10 @@ static void run_rewritten(struct bench *bench, uint64_t instructions, struct tri
 		assert_unchanged(bench, "under orders throughout");
 	}
 	memcpy(trial->evicted, force->evicted, sizeof(trial->evicted));
+	gw_launch_release(&launch);
+	gw_program_free(program);
 }
 
-/* The process ends straight after, so nothing is freed. */
 static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *trial)
 {
 	size_t bytes = kernel->words * sizeof(uint32_t);
@@ -161,6 +164,9 @@ static void run(const struct gen_kernel *kernel, uint64_t seed, struct trial *tr
 	bench.force->gpu.polling.instructions = kernel->polls[1];
 	if (trial->class == GW_SLICED)
 		run_rewritten(&bench, instructions, trial);
+	GW_CALL(device, host_free, words);
+	GW_CALL(device, host_free, params);
+	force_close(bench.force);
 	free(bench.expected);
 	trial->stage = TRIAL_PASSED;
 }
@@ -173,31 +179,46 @@ static void die_on_failure(bool quiet)
 		signal(signals[i], SIG_DFL);
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	setrlimit(RLIMIT_CPU, &(struct rlimit){ MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1 });
 	if (quiet) {
 		assert_non_null(freopen("/dev/null", "w", stdout));
 		assert_non_null(freopen("/dev/null", "w", stderr));
 	}
 }
 
-struct trial trial_run(const struct gen_kernel *kernel, uint64_t seed, bool quiet)
+static void run_each(struct trials trials, struct trial *results)
 {
-	struct trial *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
-				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const struct itimerval limit = { .it_value.tv_sec = MOST_CPU_SECONDS };
+	die_on_failure(trials.quiet);
+	for (uint32_t i = 0; i < trials.count; i++) {
+		setitimer(ITIMER_PROF, &limit, NULL);
+		struct gen_kernel kernel = gen_kernel(trials.first_seed + i, trials.cuts);
+		results[i].features = kernel.features;
+		run(&kernel, trials.first_seed + i, &results[i]);
+		free(kernel.ptx);
+	}
+}
+
+uint32_t trials_run(struct trials trials, struct trial *results)
+{
+	size_t bytes = trials.count * sizeof(*results);
+	struct trial *shared =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int status;
 	assert_true(shared != MAP_FAILED);
 	fflush(NULL);
 	pid_t child = fork();
 	assert_true(child >= 0);
 	if (child == 0) {
-		die_on_failure(quiet);
-		run(kernel, seed, shared);
+		run_each(trials, shared);
 		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
-	if (!quiet && WIFSIGNALED(status) && WTERMSIG(status) != SIGABRT)
+	if (!trials.quiet && WIFSIGNALED(status) && WTERMSIG(status) != SIGABRT)
 		print_error("%s\n", strsignal(WTERMSIG(status)));
-	struct trial trial = *shared;
-	munmap(shared, sizeof(*shared));
-	return trial;
+	memcpy(results, shared, bytes);
+	munmap(shared, bytes);
+	uint32_t passed = 0;
+	while (passed < trials.count && results[passed].stage == TRIAL_PASSED)
+		passed++;
+	return passed;
 }

@@ -1,4 +1,4 @@
-/* trial.h: one random kernel, run untouched and then preempted, in a process of its own. */
+/* trial.h: random kernels, each run untouched and then preempted, in a process apart. */
 #ifndef GW_TESTS_RANDOM_TRIAL_H
 #define GW_TESTS_RANDOM_TRIAL_H
 
@@ -14,11 +14,22 @@ enum trial_stage {
 
 struct trial {
 	enum trial_stage stage; /* how far it got */
+	uint64_t features;
 	enum gw_class class;
 	uint64_t evicted[GW_TECHNIQUES];
 };
 
-/* A crash, a hang and a failed assertion all end only the trial. It says why, unless `quiet`. */
-struct trial trial_run(const struct gen_kernel *kernel, uint64_t seed, bool quiet);
+struct trials {
+	uint64_t first_seed;
+	uint32_t count;
+	const struct gen_cuts *cuts; /* or NULL */
+	bool quiet;
+};
+
+/*
+ * Stops at the first that fails, by a crash, a hang or an assertion, and prints why. Fills in that
+ * one's result too, and returns how many passed before it.
+ */
+uint32_t trials_run(struct trials trials, struct trial *results);
 
 #endif

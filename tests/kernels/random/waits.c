@@ -46,21 +46,13 @@ static void keep_others_waiting(struct writer *w, enum spread spread)
 	w->scope = outer;
 }
 
-static bool everyone_comes_once(const struct writer *w)
-{
-	return !w->scope.depth && !w->has_exits;
-}
-
 /* As in a look-back scan. */
-bool gen_chain(struct writer *w)
+static void chain(struct writer *w)
 {
-	if (!everyone_comes_once(w) || w->has_chain || !gen_uses(w, GEN_CHAIN))
-		return false;
 	const char *publish = gen_label(w), *end = gen_label(w);
 	const char *flag = gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;");
 	const char *others = gen_define(w, "setp.ne.u32 #p, %%thread, 0;");
 	bool whole_block = gen_one_in(w, 3);
-	w->has_chain = true;
 	if (!whole_block)
 		gen_jump(w, others, true, end);
 	gen_jump(w, gen_define(w, "setp.eq.u32 #p, %%block, 0;"), true, publish);
@@ -70,19 +62,14 @@ bool gen_chain(struct writer *w)
 	gen_emit(w, "@!%s st.release.gpu.global.u32 [%s], %s;", others, flag,
 		 gen_define(w, "or.b32 #r, %%sum, 1;"));
 	gen_place(w, end);
-	return true;
 }
 
 /* The first warp waits for the block's last thread, with no barrier between them. */
-bool gen_signal(struct writer *w)
+static void signal_warp(struct writer *w)
 {
-	if (!everyone_comes_once(w) || w->has_signal || w->threads <= 32 ||
-	    !gen_uses(w, GEN_SIGNALS))
-		return false;
 	const char *others = gen_label(w), *end = gen_label(w);
 	const char *flag = gen_format(
 		w, "%s+%u", gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"), SIGNALS_AT);
-	w->has_signal = true;
 	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %%thread, 32;"), false, others);
 	gen_mix(w, spin(w, flag, false));
 	gen_emit(w, "bra.uni %s;", end);
@@ -92,7 +79,6 @@ bool gen_signal(struct writer *w)
 	gen_emit(w, "@%s st.release.gpu.global.u32 [%s], %s;", last, flag,
 		 gen_define(w, "or.b32 #r, %%sum, 1;"));
 	gen_place(w, end);
-	return true;
 }
 
 /* One thread of each block adds to a total, under a lock that all blocks share. */
@@ -136,4 +122,15 @@ bool gen_retry(struct writer *w)
 	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, %s;", seen, assumed), true, top);
 	gen_place(w, end);
 	return true;
+}
+
+/* Whoever is waited for must not have exited. */
+void gen_wait(struct writer *w)
+{
+	if (!w->has_exits && gen_uses(w, GEN_CHAIN))
+		chain(w);
+	else if (!w->has_exits && w->threads > 32 && gen_uses(w, GEN_SIGNALS))
+		signal_warp(w);
+	else if (!gen_lock(w))
+		gen_retry(w);
 }

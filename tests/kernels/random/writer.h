@@ -113,7 +113,7 @@ struct writer {
 	int statements_left;
 	uint32_t labels, value_depth, team_barriers;
 	uint32_t rows[ARRAYS]; /* each is a word for every thread */
-	bool has_exits, may_lack_warps, has_chain, has_signal;
+	bool has_exits, may_lack_warps;
 	struct function functions[MOST_FUNCTIONS];
 	uint32_t function_count, functions_begun;
 };
@@ -188,6 +188,9 @@ bool gen_may_sync(struct writer *w);
 const char *gen_flat_index(struct writer *w, const char *index, const char *size);
 const char *gen_frame(struct writer *w, const char *head, const char *body);
 
+/* waits.c: at most once, where the whole block comes. */
+void gen_wait(struct writer *w);
+
 /* units.c */
 void gen_advance_pipeline(struct writer *w);
 
@@ -205,8 +208,6 @@ bool gen_group(struct writer *w);
 bool gen_split_collective(struct writer *w);
 bool gen_update(struct writer *w);
 bool gen_atomic(struct writer *w);
-bool gen_chain(struct writer *w);
-bool gen_signal(struct writer *w);
 bool gen_lock(struct writer *w);
 bool gen_retry(struct writer *w);
 bool gen_aggregate(struct writer *w);
