@@ -5,12 +5,12 @@
 #include <string.h>
 
 static const struct gw_soft_form *const families[] = {
-	gw_soft_access_forms,	  gw_soft_move_forms,	  gw_soft_integer_forms,
-	gw_soft_float_forms,	  gw_soft_compare_forms,  gw_soft_control_forms,
-	gw_soft_collective_forms, gw_soft_barrier_forms,  gw_soft_convert_forms,
-	gw_soft_half_forms,	  gw_soft_call_forms,	  gw_soft_async_forms,
-	gw_soft_matrix_forms,	  gw_soft_fragment_forms, gw_soft_video_forms,
-	gw_soft_stack_forms,
+	gw_soft_access_forms,  gw_soft_move_forms,	 gw_soft_integer_forms,
+	gw_soft_bit_forms,     gw_soft_float_forms,	 gw_soft_compare_forms,
+	gw_soft_control_forms, gw_soft_collective_forms, gw_soft_barrier_forms,
+	gw_soft_convert_forms, gw_soft_half_forms,	 gw_soft_call_forms,
+	gw_soft_async_forms,   gw_soft_matrix_forms,	 gw_soft_fragment_forms,
+	gw_soft_video_forms,   gw_soft_stack_forms,
 };
 
 _Static_assert(GW_PTX_TYPES <= 64, "a form's types are a mask");

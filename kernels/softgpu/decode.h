@@ -96,12 +96,12 @@ struct gw_soft_form {
 #define GW_VALUES (GW_BITS | GW_INTEGERS | GW_FLOATS)
 
 /* Each ends with a zeroed form. */
-extern const struct gw_soft_form gw_soft_integer_forms[], gw_soft_float_forms[],
-	gw_soft_half_forms[], gw_soft_convert_forms[], gw_soft_compare_forms[],
-	gw_soft_move_forms[], gw_soft_access_forms[], gw_soft_async_forms[],
-	gw_soft_control_forms[], gw_soft_call_forms[], gw_soft_collective_forms[],
-	gw_soft_barrier_forms[], gw_soft_matrix_forms[], gw_soft_fragment_forms[],
-	gw_soft_video_forms[], gw_soft_stack_forms[];
+extern const struct gw_soft_form gw_soft_integer_forms[], gw_soft_bit_forms[],
+	gw_soft_float_forms[], gw_soft_half_forms[], gw_soft_convert_forms[],
+	gw_soft_compare_forms[], gw_soft_move_forms[], gw_soft_access_forms[],
+	gw_soft_async_forms[], gw_soft_control_forms[], gw_soft_call_forms[],
+	gw_soft_collective_forms[], gw_soft_barrier_forms[], gw_soft_matrix_forms[],
+	gw_soft_fragment_forms[], gw_soft_video_forms[], gw_soft_stack_forms[];
 
 /* Fills in the program's sizes, and where its variables lie. Fails as gw_soft_link() does. */
 int gw_soft_lay_out(struct gw_soft_decoder *decoder);

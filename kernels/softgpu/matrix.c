@@ -57,6 +57,7 @@ GW_VECTORISED static GW_HANDLER(multiply)
 	read_matrix(warp, &it->b, b);
 	read_matrix(warp, &it->c, c);
 	uint32_t columns = it->b.lines, depth = it->a.depth;
+	/* NOLINTBEGIN(clang-analyzer-core.*): the three fragments have one shape. */
 	for (uint32_t i = 0; i < it->a.lines * columns; i++) {
 		const double *row = a + i / columns * depth, *column = b + i % columns * depth;
 		double sum = c[i];
@@ -65,6 +66,7 @@ GW_VECTORISED static GW_HANDLER(multiply)
 						: fma(row[k], column[k], sum);
 		d[i] = bits_of(op, it->d.element, sum);
 	}
+	/* NOLINTEND(clang-analyzer-core.*) */
 	gw_soft_scatter(warp, &it->d, d);
 }
 

@@ -74,7 +74,7 @@ extern "C" __global__ void complain(word *)
 {
 	if (threadIdx.x == 40)
 		printf("%s %c %u: %.1f of %lld\n", "thread", '#', threadIdx.x, threadIdx.x / 16.0f,
-		       -1LL << 40);
+		       -(1LL << 40));
 	__syncthreads();
 	assert(threadIdx.x != 50);
 }

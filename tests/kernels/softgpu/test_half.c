@@ -90,7 +90,7 @@ static uint64_t pick_near(struct gw_random *random)
 	uint64_t bits = gw_random_next(random);
 	if (bits % 4 == 0)
 		return pick_double(random);
-	double tie = ldexp((int16_t)(bits >> 8) / (1 << (3 + bits % 4)),
+	double tie = ldexp((int16_t)(bits >> 8) >> (3 + bits % 4),
 			   (int)gw_random_below(random, 48) - 38);
 	return gw_f64_bits(tie * (1 + ((int)gw_random_below(random, 3) - 1) *
 					      (bits >> 63 ? 0x1p-23 : 0x1p-50)));
