@@ -7,6 +7,7 @@
 #include "policy/base/util.h"
 
 enum {
+	FIRST_CHUNK_BYTES = 4 << 10, /* a module may make a pool for each of its functions */
 	CHUNK_BYTES = 64 << 10,
 	FIRST_CAPACITY = 4
 };
@@ -35,11 +36,13 @@ void *gw_pool_array(struct gw_pool *pool, size_t count, size_t size)
 	if (bytes > CHUNK_BYTES / 4)
 		return add_chunk(pool, bytes);
 	if (bytes > pool->left) {
-		char *fresh = add_chunk(pool, CHUNK_BYTES);
+		size_t room =
+			pool->next || bytes > FIRST_CHUNK_BYTES ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
+		char *fresh = add_chunk(pool, room);
 		if (!fresh)
 			return NULL;
 		pool->next = fresh;
-		pool->left = CHUNK_BYTES;
+		pool->left = room;
 	}
 	pool->next += bytes;
 	pool->left -= bytes;
