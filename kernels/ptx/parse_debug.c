@@ -21,37 +21,49 @@ static struct binding *place_binding(struct parser *p, struct place place)
 	return gw_parser_intern(p, p->places, &place, sizeof(place));
 }
 
-static const char *keep_name(struct parser *p, const char *text, size_t length)
-{
-	return gw_parser_need(p, gw_pool_string(&p->module->lines.pool, text, length));
-}
-
 void gw_parser_start_lines(struct parser *p, const char *name)
 {
 	struct gw_ptx_lines *lines = &p->module->lines;
+	if (name)
+		name = gw_parser_need(p, gw_pool_string(&lines->pool, name, strlen(name)));
 	*GW_PARSER_APPEND_IN(p, &lines->pool, lines->files, lines->file_count) =
-		(struct gw_ptx_file_start){ p->line,
-					    name ? keep_name(p, name, strlen(name)) : NULL };
+		(struct gw_ptx_file_start){ p->line, name };
 	p->debug_scope = gw_parser_new_scope(p, &p->lasting, NULL);
 	p->locs = NULL;
 	p->loc_count = 0;
 }
 
-/* .file 1 "name", time, size; clang writes .file 1 "folder" "name". */
+static bool is_high_octal(const char *digits)
+{
+	return (digits[0] & ~1) == '2' && (digits[1] & ~7) == '0' && (digits[2] & ~7) == '0';
+}
+
+/* Compilers write \\ for a backslash, and octal for each byte of a letter outside ASCII. */
+static char *unquote(char *to, struct token string)
+{
+	for (const char *from = string.text + 1; *from != '"'; to++)
+		if (*from == '\\' && is_high_octal(from + 1)) {
+			*to = (char)((from[1] & 3) << 6 | (from[2] & 7) << 3 | (from[3] & 7));
+			from += 4;
+		} else {
+			*to = *from;
+			from += *from == '\\' && from[1] == '\\' ? 2 : 1;
+		}
+	return to;
+}
+
+/* .file 1 "name", time, size; clang may write .file 1 "folder" "name". */
 void gw_parser_file(struct parser *p)
 {
 	struct binding *file = file_binding(p, gw_parser_count(p));
-	struct token name = gw_parser_take(p, TOKEN_STRING, "a file's name");
-	char *path = (char *)keep_name(p, name.text + 1, name.length - 2);
-	if (p->token.kind == TOKEN_STRING) {
-		struct token rest = gw_parser_take(p, TOKEN_STRING, "");
-		char *joined = gw_parser_need(
-			p, gw_pool_new(&p->module->lines.pool, char, name.length + rest.length));
-		char *end = rest.text[1] == '/' ? joined : stpcpy(stpcpy(joined, path), "/");
-		memcpy(end, rest.text + 1, rest.length - 2);
-		path = joined;
-	}
+	struct token first = gw_parser_take(p, TOKEN_STRING, "a file's name"), last = first;
+	if (p->token.kind == TOKEN_STRING)
+		last = gw_parser_take(p, TOKEN_STRING, "");
+	char *path = GW_PARSER_NEW(p, &p->module->lines.pool, char, first.length + last.length);
 	file->value = path;
+	if (last.text != first.text && last.text[1] != '/')
+		path = stpcpy(unquote(path, first), "/");
+	unquote(path, last);
 	while (gw_parser_accept(p, ","))
 		gw_parser_take(p, TOKEN_NUMBER, "a time or a size");
 }

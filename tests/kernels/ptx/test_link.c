@@ -188,6 +188,15 @@ TEST(a_sliced_module_keeps_its_variables_and_where_its_lines_came_from)
 	gw_sliced_free(sliced);
 }
 
+TEST(a_source_files_name_is_given_as_it_is_on_disk)
+{
+	struct gw_ptx_module *module =
+		parse(HEADER ".entry k() { .loc 1 2 3 ret; }\n"
+			     ".file 1 \"C:\\\\\\303\\251\\\\303\\033.cu\\\"");
+	assert_at(gw_ptx_locate(&module->lines, 4).source, "C:\\\303\251\\303\\033.cu\\", 2);
+	gw_ptx_free(module);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +209,7 @@ int main(void)
 		cmocka_unit_test(an_initialiser_may_name_a_later_files_variable),
 		cmocka_unit_test(calls_and_tables_follow_an_alias_in_another_file),
 		cmocka_unit_test(the_highest_version_and_target_win),
+		cmocka_unit_test(a_source_files_name_is_given_as_it_is_on_disk),
 		cmocka_unit_test(a_clash_names_both_files),
 		cmocka_unit_test(a_sliced_module_keeps_its_variables_and_where_its_lines_came_from),
 	};
