@@ -177,15 +177,21 @@ bool gen_exchange(struct writer *w)
 
 static bool has_teams(struct writer *w)
 {
-	return w->scope.spread == BY_BLOCK && w->threads > 32 && !w->may_lack_warps &&
-	       w->team_barriers + 4 <= BARRIER_IDS && gen_has(w, GEN_TEAMS) && gen_may_sync(w);
+	return w->scope.spread == BY_BLOCK && w->team_barriers + 4 <= BARRIER_IDS &&
+	       gen_has(w, GEN_TEAMS) && gen_may_sync(w);
+}
+
+static bool can_part(const struct writer *w)
+{
+	return w->threads > 32 && !w->may_lack_warps;
 }
 
 /* 0 is free for a team too, in a kernel that has no barrier for the whole block. */
 static uint32_t new_barrier(struct writer *w)
 {
 	bool has_whole = gen_has(w, GEN_BARRIERS) || gen_has(w, GEN_ODD_BARRIERS) ||
-			 gen_has(w, GEN_REDUCTIONS) || gen_has(w, GEN_CHAIN);
+			 gen_has(w, GEN_REDUCTIONS) || gen_has(w, GEN_CHAIN) ||
+			 gen_has(w, GEN_SIGNALS);
 	uint32_t id = w->team_barriers++ + has_whole;
 	return id + (id >= w->first_barrier);
 }
@@ -205,7 +211,7 @@ static void write_team(struct writer *w, uint32_t first, uint32_t threads)
 {
 	struct scope outer = w->scope;
 	w->scope.spread = BY_TEAM;
-	w->scope.keeps_warps = true;
+	w->scope.keeps_warps |= threads < w->threads;
 	w->scope.team.barrier = new_barrier(w);
 	w->scope.team.first = first;
 	w->scope.team.threads = threads;
@@ -220,7 +226,7 @@ bool gen_teams(struct writer *w)
 {
 	if (!has_teams(w))
 		return false;
-	if (gen_one_in(w, 4) && gen_uses(w, GEN_TEAMS)) {
+	if ((!can_part(w) || gen_one_in(w, 4)) && gen_uses(w, GEN_TEAMS)) {
 		write_team(w, 0, w->threads);
 		return true;
 	}
@@ -238,7 +244,7 @@ bool gen_teams(struct writer *w)
 /* Producers and consumers, who each only arrive at the barrier that the others wait at. */
 bool gen_hand_over(struct writer *w)
 {
-	struct row row = has_teams(w) ? gen_new_row(w) : (struct row){ 0 };
+	struct row row = has_teams(w) && can_part(w) ? gen_new_row(w) : (struct row){ 0 };
 	if (!row.array)
 		return false;
 	struct scope outer = w->scope;

@@ -4,7 +4,6 @@
 #include "tests/kernels/random/loop.h"
 
 enum {
-	LONGEST_STRIDE = 1 << 17,
 	MOST_OFFSET = 63
 };
 
@@ -38,10 +37,10 @@ const char *loop_copy(struct writer *w, const struct loop *loop, const char *ope
 /* Where the counter starts: often so that it only just stays in its type, or crosses a sign. */
 static uint64_t choose_origin(struct writer *w, const struct loop *loop)
 {
-	uint64_t travel = (uint64_t)loop->most_stride * (loop->most_trips + 3) + MOST_OFFSET;
+	uint64_t travel = loop->most_stride * (loop->most_trips + 3) + MOST_OFFSET;
 	uint64_t half = UINT64_C(1) << (loop->bits - 1), lowest = loop->family == 's' ? half : 0;
-	uint64_t room = 2 * (uint64_t)loop->most_stride + MOST_OFFSET;
-	uint64_t near = gen_below(w, loop->most_stride * loop->most_trips + 1);
+	uint64_t room = 2 * loop->most_stride + MOST_OFFSET;
+	uint64_t near = gw_random_next(&w->random) % (loop->most_stride * loop->most_trips + 1);
 	if (!loop_has(loop, NEAR_A_LIMIT))
 		return loop->down ? travel : loop->family == 's' ? 0 : room;
 	if (loop->relation == UNEQUAL)
@@ -53,10 +52,11 @@ static uint64_t choose_origin(struct writer *w, const struct loop *loop)
 
 static void choose_stride(struct writer *w, struct loop *loop, enum spread most)
 {
-	static const uint32_t strides[] = { 1, 1, 1, 1, 2, 3, 4, 32, 1000, LONGEST_STRIDE };
+	static const uint32_t strides[] = { 1, 1, 1, 1, 2, 3, 4, 32, 1000, 1 << 16, 1 << 24 };
 	loop->most_stride = GEN_PICK(w, strides);
-	loop->stride =
-		literal(w, loop, loop->down ? -(uint64_t)loop->most_stride : loop->most_stride);
+	if (loop->bits == 64 && gen_one_in(w, 4))
+		loop->most_stride <<= 32;
+	loop->stride = literal(w, loop, loop->down ? -loop->most_stride : loop->most_stride);
 	if (!gen_one_in(w, 4) && !loop_has(loop, OWN_STRIDES))
 		return;
 	struct value from = gen_value(w, most);
@@ -142,6 +142,8 @@ const char *loop_compare(struct writer *w, const struct loop *loop, const char *
 		which ^= 2;
 	if (loop->relation == UNEQUAL)
 		which = *repeats_if ? 4 : 5;
+	if (loop_has(loop, TESTS_A_SUM) && loop->relation <= UP_TO)
+		counter = arithmetic(w, loop, "add", counter, loop->stride);
 	if (loop_has(loop, TESTS_A_COPY))
 		counter = loop_copy(w, loop, counter);
 	return gen_define(w, "setp.%s.%c%d #p, %s, %s;",

@@ -17,6 +17,7 @@ static uint32_t eighths_for(enum gen_feature feature, uint32_t usual)
 	case GEN_CALLED_SHARED:
 	case GEN_CALLED_EXITS:
 		return usual + 2;
+	case GEN_ODD_CALLS:
 	case GEN_MATRICES:
 	case GEN_FULL_SHARED:
 	case GEN_FULL_PARAMS:
@@ -51,6 +52,8 @@ static void choose_features(struct writer *w)
 	/* These can keep a kernel from being sliced at all, which would hide the rest. */
 	if (gen_one_in(w, 8))
 		w->enabled |= GEN_BIT(GEN_RETRIES + gen_below(w, 4));
+	if (gen_one_in(w, 16))
+		w->enabled |= GEN_BIT(GEN_SIGNALS);
 	settle_conflicts(w);
 	if (gen_has(w, GEN_STRUCT))
 		w->struct_bytes =

@@ -43,6 +43,7 @@
 	X(FULL_PARAMS, "parameters at their limit")             \
 	X(NO_PARAMS, "no parameters")                           \
 	X(CALLS, "calls")                                       \
+	X(ODD_CALLS, "recursion, and calls through pointers")   \
 	X(CALLED_GRID, "%ctaid in functions")                   \
 	X(CALLED_SYNC, "synchronisation in functions")          \
 	X(CALLED_SHARED, "shared memory in functions")          \
@@ -53,7 +54,7 @@
 	X(ASYNC, "cp.async")                                    \
 	X(MATRICES, "mma and wmma")                             \
 	X(RETRIES, "compare-and-swap loops")                    \
-	X(SIGNALS, "waiting for another warp")                  \
+	X(SIGNALS, "waiting for another thread")                \
 	X(LOCKS, "a lock between blocks")                       \
 	X(CHAIN, "waiting for the block before")
 

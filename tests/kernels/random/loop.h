@@ -19,6 +19,7 @@ enum quirk {
 	UNEVEN_BOUND,
 	BOUND_FIRST,
 	TESTS_A_COPY,
+	TESTS_A_SUM,
 	TESTS_EARLY,
 	TESTS_OLD_VALUE,
 	TEST_IS_USED,
@@ -46,7 +47,7 @@ struct loop {
 	enum relation relation;
 	struct value counter;
 	const char *stride, *bound;
-	uint32_t most_stride;
+	uint64_t most_stride;
 };
 
 static inline bool loop_has(const struct loop *loop, enum quirk quirk)

@@ -118,6 +118,9 @@ bool gen_carry(struct writer *w)
 		return false;
 	const char *name = w->borrows ? "sub" : "add";
 	if (w->scope.keeps_carry) {
+		if (gen_one_in(w, 4))
+			gen_emit(w, "@%s %s.cc.u32 %%sum, %%sum, 0x87654321;",
+				 gen_condition(w, BY_LANE).reg, name);
 		gen_emit(w, "%sc.cc.u32 %%sum, %%sum, 0x87654321;", name);
 		return true;
 	}

@@ -124,7 +124,7 @@ static void write_exit(struct writer *w, const char *test)
 	}
 }
 
-/* The ISA does not say what a barrier's count means once one of its warps has gone. */
+/* The ISA does not say what a count of part of a block means once some warps have gone. */
 static bool exit_early(struct writer *w)
 {
 	static const enum spread spreads[] = { BY_BLOCK, BY_WARP, BY_LANE };

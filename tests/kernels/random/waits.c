@@ -10,19 +10,20 @@ enum {
 };
 
 /* Leaves the loop with the flag, once that is not zero. */
-static const char *spin(struct writer *w, const char *flag, bool whole_block)
+static const char *spin(struct writer *w, const char *space, const char *flag, bool whole_block)
 {
-	static const char *const reads[][2] = {
-		{ "ld.volatile.global.u32", "" },    { "ld.acquire.gpu.global.u32", "" },
-		{ "ld.relaxed.gpu.global.u32", "" }, { "atom.global.or.b32", ", 0" },
-		{ "atom.global.cas.b32", ", 0, 0" },
+	static const char *const reads[][3] = {
+		{ "ld.volatile", "u32", "" },	 { "ld.acquire.gpu", "u32", "" },
+		{ "ld.relaxed.gpu", "u32", "" }, { "atom", "or.b32", ", 0" },
+		{ "atom", "cas.b32", ", 0, 0" },
 	};
 	const char *const *read = GEN_PICK(w, reads);
 	const char *top = gen_label(w);
 	gen_place(w, top);
 	if (gen_one_in(w, 4))
 		gen_emit(w, "nanosleep.u32 20;");
-	const char *seen = gen_define(w, "%s #r, [%s]%s;", read[0], flag, read[1]);
+	const char *seen =
+		gen_define(w, "%s.%s.%s #r, [%s]%s;", read[0], space, read[1], flag, read[2]);
 	if (gen_one_in(w, 3) && gen_uses(w, GEN_LOCAL)) {
 		gen_emit(w, "st.local.u32 [stack], %s;", seen);
 		seen = gen_define(w, "ld.local.u32 #r, [stack];");
@@ -56,7 +57,7 @@ static void chain(struct writer *w)
 	if (!whole_block)
 		gen_jump(w, others, true, end);
 	gen_jump(w, gen_define(w, "setp.eq.u32 #p, %%block, 0;"), true, publish);
-	gen_mix(w, spin(w, gen_format(w, "%s+-4", flag), whole_block));
+	gen_mix(w, spin(w, "global", gen_format(w, "%s+-4", flag), whole_block));
 	gen_place(w, publish);
 	keep_others_waiting(w, whole_block ? BY_BLOCK : BY_LANE);
 	gen_emit(w, "@!%s st.release.gpu.global.u32 [%s], %s;", others, flag,
@@ -64,19 +65,29 @@ static void chain(struct writer *w)
 	gen_place(w, end);
 }
 
-/* The first warp waits for the block's last thread, with no barrier between them. */
-static void signal_warp(struct writer *w)
+/* The first threads wait for the block's last, even in its own warp, with no barrier between. */
+static void signal_threads(struct writer *w)
 {
-	const char *others = gen_label(w), *end = gen_label(w);
-	const char *flag = gen_format(
-		w, "%s+%u", gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"), SIGNALS_AT);
-	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %%thread, 32;"), false, others);
-	gen_mix(w, spin(w, flag, false));
+	const char *others = gen_label(w), *end = gen_label(w), *flag;
+	uint32_t waiters = w->threads > 32 && !gen_one_in(w, 4) ? 32 : w->threads / 2;
+	struct row row = gen_new_row(w);
+	const char *space = row.array ? "shared" : "global";
+	if (row.array) {
+		gen_emit(w, "st.shared.u32 [%s], 0;", gen_slot(w, row, "%thread"));
+		gen_emit(w, "bar.sync 0;");
+		flag = gen_slot(w, row, "0");
+	} else {
+		flag = gen_format(w, "%s+%u",
+				  gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"),
+				  SIGNALS_AT);
+	}
+	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %%thread, %u;", waiters), false, others);
+	gen_mix(w, spin(w, space, flag, false));
 	gen_emit(w, "bra.uni %s;", end);
 	gen_place(w, others);
-	keep_others_waiting(w, BY_WARP);
+	keep_others_waiting(w, waiters % 32 ? BY_LANE : BY_WARP);
 	const char *last = gen_define(w, "setp.eq.u32 #p, %%thread, %u;", w->threads - 1);
-	gen_emit(w, "@%s st.release.gpu.global.u32 [%s], %s;", last, flag,
+	gen_emit(w, "@%s st.release.gpu.%s.u32 [%s], %s;", last, space, flag,
 		 gen_define(w, "or.b32 #r, %%sum, 1;"));
 	gen_place(w, end);
 }
@@ -129,8 +140,8 @@ void gen_wait(struct writer *w)
 {
 	if (!w->has_exits && gen_uses(w, GEN_CHAIN))
 		chain(w);
-	else if (!w->has_exits && w->threads > 32 && gen_uses(w, GEN_SIGNALS))
-		signal_warp(w);
+	else if (!w->has_exits && gen_uses(w, GEN_SIGNALS))
+		signal_threads(w);
 	else if (!gen_lock(w))
 		gen_retry(w);
 }

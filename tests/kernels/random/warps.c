@@ -91,6 +91,15 @@ static const char *reduce(struct writer *w)
 			  membermask(w));
 }
 
+/* Only the lanes whose predicate holds take part. */
+static struct value guarded(struct writer *w)
+{
+	const char *test = gen_condition(w, BY_LANE).reg, *result = gen_define(w, "mov.u32 #r, 9;");
+	const char *mask = gen_define(w, "vote.sync.ballot.b32 #r, %s, %s;", test, membermask(w));
+	gen_emit(w, "@%s redux.sync.xor.b32 %s, %%sum, %s;", test, result, mask);
+	return (struct value){ result, BY_LANE };
+}
+
 static bool has_collectives(struct writer *w)
 {
 	enum gen_feature feature = w->scope.spread == BY_GROUP ? GEN_GROUPS : GEN_COLLECTIVES;
@@ -113,6 +122,8 @@ struct value gen_collective(struct writer *w, enum spread most)
 			return (struct value){ match(w, "any"), BY_LANE };
 		return (struct value){ match(w, "all"), members(w) };
 	case 4:
+		if (most == BY_LANE && gen_one_in(w, 2))
+			return guarded(w);
 		gen_emit(w, "bar.warp.sync %s;", membermask(w));
 		return (struct value){ "%n", BY_BLOCK };
 	default:

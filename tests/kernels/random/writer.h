@@ -70,11 +70,19 @@ struct frame {
 	uint32_t registers[3];
 };
 
+enum passing {
+	IN_REGISTERS,
+	IN_PARAMS,
+	IN_A_STRUCT,
+	PASSINGS
+};
+
 struct function {
 	const char *name, *text;
 	enum spread spread;
 	uint32_t repeats; /* the most that a place which calls it may have */
-	bool by_register, called;
+	enum passing passing;
+	bool called;
 };
 
 enum {
