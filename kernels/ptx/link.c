@@ -198,10 +198,9 @@ static void redirect_body(const struct linker *linker, const struct gw_ptx_funct
 		redirect(linker, &function->labels[i].callees, false);
 	for (uint32_t i = 0; i < function->length; i++) {
 		const struct gw_ptx_instruction *at = &function->body[i];
-		const struct gw_ptx_operand *callee =
-			at->op == GW_OP_CALL ? gw_ptx_callee(at) : NULL;
 		for (uint32_t k = 0; k < at->operand_count; k++)
-			redirect(linker, &at->operands[k], &at->operands[k] == callee);
+			redirect(linker, &at->operands[k],
+				 at->op == GW_OP_CALL && &at->operands[k] == gw_ptx_callee(at));
 	}
 }
 

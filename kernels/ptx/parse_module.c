@@ -99,12 +99,12 @@ static void parse_file(struct parser *p, const struct gw_ptx_text *file)
 	gw_parser_finish_lines(p);
 }
 
-static int parse(struct parser *p, const struct gw_ptx_text *files)
+static int parse(struct parser *p, const struct gw_ptx_text *files, size_t count)
 {
 	if (setjmp(p->escape))
 		return p->result;
 	p->spellings = gw_parser_new_scope(p, &p->lasting, NULL);
-	for (size_t i = 0; i < p->file_count; i++)
+	for (size_t i = 0; i < count; i++)
 		parse_file(p, &files[i]);
 	gw_parser_link(p);
 	gw_parser_unhide(p);
@@ -128,7 +128,7 @@ int gw_ptx_link(const struct gw_ptx_text *files, size_t count, struct gw_ptx_mod
 	p.module = calloc(1, sizeof(*p.module));
 	if (!p.module)
 		return gw_fail_memory(error);
-	int result = parse(&p, files);
+	int result = parse(&p, files, count);
 	gw_pool_free(&p.lasting);
 	gw_pool_free(&p.local);
 	if (result < 0)

@@ -10,7 +10,7 @@ FUZZED := $(BUILD)/fuzz
 
 .PHONY: fuzz
 
-fuzz: $(call ptx,kernels tests)
+fuzz: $(call ptx,kernels tests/kernels/ptx tests/kernels/runtime)
 	@$(PACKAGES) install build test fuzz
 	@$(MAKE) -s $(PARALLEL) BUILD=$(FUZZED) CC='$(CLANG)' \
 		CFLAGS='-O1 -g -Wno-unknown-warning-option' \
