@@ -33,7 +33,6 @@ static const uint64_t may_be_withheld =
 
 struct seeds {
 	uint64_t first, count;
-	bool chosen;
 };
 
 struct tally {
@@ -44,7 +43,7 @@ struct tally {
 static struct seeds read_seeds(void)
 {
 	const char *text = getenv("GW_SEEDS");
-	struct seeds seeds = { 1, USUAL_COUNT, text != NULL };
+	struct seeds seeds = { 1, USUAL_COUNT };
 	int length = 0;
 	if (text &&
 	    (sscanf(text, "%" SCNu64 ",%" SCNu64 "%n", &seeds.first, &seeds.count, &length) != 2 ||
