@@ -68,19 +68,16 @@ static struct value index_test(struct writer *w, enum spread most)
  * A loop whose trips, or whether it runs, depend on one such value and on nothing else; and then
  * all have to meet. A vote or a barrier put into that loop would wait for threads that are past it.
  */
-bool gen_lure(struct writer *w)
+static void lure(struct writer *w)
 {
 	static struct value (*const makers[])(struct writer *, enum spread) = {
 		gen_disguise, gen_disguise, gen_index,	    gen_index, index_test, index_test,
 		gen_load_own, gen_load_own, gen_collective, gen_load,  gen_call
 	};
-	if (w->scope.spread == BY_LANE || w->scope.repeats > 8 || !gen_has(w, GEN_DISGUISES))
-		return false;
 	enum spread most = w->scope.spread < BY_WARP && gen_one_in(w, 4) ? BY_WARP : BY_LANE;
 	struct value value = { 0 };
 	while (!value.reg)
 		value = GEN_PICK(w, makers)(w, most);
-	gen_uses(w, GEN_DISGUISES);
 	const char *low = gen_define(w, "and.b32 #r, %s, 7;", value.reg), *end = gen_label(w);
 	if (gen_one_in(w, 2)) {
 		plain_loop(w, gen_define(w, "mad.lo.s32 #r, %s, 2, 1;", low));
@@ -92,11 +89,30 @@ bool gen_lure(struct writer *w)
 	gen_place(w, end);
 	/* The lanes have now run for different times, so they also poll at different trips. */
 	if (gen_one_in(w, 3) && gen_barrier(w) && gen_one_in(w, 2))
-		return true;
+		return;
 	if (gen_one_in(w, 2))
 		plain_loop(w, "3");
 	value = gen_collective(w, BY_LANE);
 	if (value.reg)
 		gen_mix(w, value.reg);
+}
+
+/* Sometimes for only some warps, so that the slicer has to tell warps from lanes. */
+bool gen_lure(struct writer *w)
+{
+	enum spread outer = w->scope.spread;
+	if (outer == BY_LANE || w->scope.repeats > 8 || !gen_uses(w, GEN_DISGUISES))
+		return false;
+	const char *end = gen_label(w);
+	struct value test = { 0 };
+	if (outer < BY_WARP && gen_one_in(w, 2))
+		test = gen_index_test(w, BY_WARP);
+	if (test.reg) {
+		gen_jump(w, test.reg, gen_one_in(w, 2), end);
+		w->scope.spread = GW_MAX(outer, test.spread);
+	}
+	lure(w);
+	w->scope.spread = outer;
+	gen_place(w, end);
 	return true;
 }

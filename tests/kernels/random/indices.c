@@ -196,13 +196,24 @@ static const char *write_formula(struct writer *w, const struct formula *f)
 	return v;
 }
 
+/* Whether it changes at most once along the first warp, as a near miss does. */
+static bool is_coarse(const struct writer *w, const struct formula *f)
+{
+	uint32_t changes = 0;
+	for (uint32_t thread = 1; thread < GW_MIN(w->threads, 32); thread++)
+		changes += evaluate(w, f, 0, thread) != evaluate(w, f, 0, thread - 1);
+	return changes <= 1;
+}
+
 /* It prefers one that uses all the spread that it is allowed. */
 static struct value find(struct writer *w, enum spread most, bool test)
 {
-	for (int tries = 4; tries > 0; tries--) {
+	bool coarse = gen_one_in(w, 2);
+	for (int tries = coarse ? 16 : 4; tries > 0; tries--) {
 		struct formula f = draw(w, test);
 		enum spread spread = spread_of(w, &f);
-		if (spread == most || (spread < most && tries == 1))
+		if ((spread == most && (!coarse || is_coarse(w, &f))) ||
+		    (spread <= most && tries == 1))
 			return (struct value){ write_formula(w, &f), spread };
 	}
 	return (struct value){ 0 };

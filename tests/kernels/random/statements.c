@@ -125,7 +125,7 @@ static void write_exit(struct writer *w, const char *test)
 }
 
 /* The ISA does not say what a count of part of a block means once some warps have gone. */
-static bool exit_early(struct writer *w)
+bool gen_exit(struct writer *w)
 {
 	static const enum spread spreads[] = { BY_BLOCK, BY_WARP, BY_LANE };
 	uint32_t kind = gen_below(w, GW_COUNT(spreads));
@@ -158,7 +158,7 @@ static const struct kind {
 	{ gen_barrier, 8, false },
 	{ synchronise_warp, 6, false },
 	{ leave, 5, false },
-	{ exit_early, 20, false },
+	{ gen_exit, 20, false },
 	{ call, 10, false },
 	{ branch, 5, true },
 	{ branch_table, 2, true },

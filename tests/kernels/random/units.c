@@ -30,6 +30,8 @@ bool gen_pipeline(struct writer *w)
 		w->scope.stages[i] = gen_slot(w, rows[i], "%thread");
 	w->scope.targets = NULL;
 	start_copy(w, w->scope.stages[0]);
+	if (gen_one_in(w, 2))
+		gen_exit(w);
 	if (!gen_counted_loop(w))
 		gen_block(w, w->scope.spread);
 	gen_emit(w, "%s;", gen_word(w, "cp.async.wait_all|cp.async.wait_group 0"));

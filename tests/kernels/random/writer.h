@@ -203,6 +203,7 @@ void gen_wait(struct writer *w);
 void gen_advance_pipeline(struct writer *w);
 
 /* Statements. Each returns false, having written nothing, if it cannot stand here. */
+bool gen_exit(struct writer *w);
 bool gen_counted_loop(struct writer *w);
 bool gen_tight_loops(struct writer *w);
 bool gen_sweep_loop(struct writer *w);
