@@ -88,6 +88,26 @@ static int grow(struct gw_pool *pool, struct tree *tree, uint32_t root)
 	return 0;
 }
 
+/* A block comes before its dominator in postorder, so two sweeps do for a walk of the tree. */
+static void number_tree(struct gw_ptx_flow *flow, uint32_t *next_place)
+{
+	const struct gw_ptx_indices *order = &flow->postorder;
+	for (uint32_t i = 0; i < order->count; i++) {
+		struct gw_ptx_block *block = &flow->blocks[order->items[i]];
+		block->subtree++;
+		if (block->dominator != GW_PTX_NONE)
+			flow->blocks[block->dominator].subtree += block->subtree;
+	}
+	for (uint32_t i = order->count; i-- > 0;) {
+		struct gw_ptx_block *block = &flow->blocks[order->items[i]];
+		if (block->dominator != GW_PTX_NONE) {
+			block->place = next_place[block->dominator];
+			next_place[block->dominator] += block->subtree;
+		}
+		next_place[order->items[i]] = block->place + 1;
+	}
+}
+
 int gw_ptx_find_dominators(struct gw_pool *pool, struct gw_ptx_flow *flow)
 {
 	struct tree forward = { .flow = flow }, backward = { .flow = flow, .backward = true };
@@ -101,12 +121,12 @@ int gw_ptx_find_dominators(struct gw_pool *pool, struct gw_ptx_flow *flow)
 		block->post_dominator =
 			backward.parent[i] == GW_PTX_NONE ? flow->exit : backward.parent[i];
 	}
+	number_tree(flow, forward.rank);
 	return 0;
 }
 
 bool gw_ptx_dominates(const struct gw_ptx_flow *flow, uint32_t a, uint32_t b)
 {
-	while (b != a && b != GW_PTX_NONE)
-		b = flow->blocks[b].dominator;
-	return b == a;
+	const struct gw_ptx_block *above = &flow->blocks[a], *below = &flow->blocks[b];
+	return a == b || (below->reachable && below->place - above->place < above->subtree);
 }

@@ -86,6 +86,8 @@ static int connect_jump(struct gw_pool *pool, struct gw_ptx_flow *flow, uint32_t
 			const struct gw_ptx_instruction *jump)
 {
 	const struct gw_ptx_label *labels = flow->function->labels;
+	if (jump->op == GW_OP_TRAP)
+		return 0;
 	if (jump->op != GW_OP_BRA && jump->op != GW_OP_BRX)
 		return connect(pool, flow, block, flow->exit);
 	struct gw_ptx_operand targets = { .items = jump->operands, .count = 1 };

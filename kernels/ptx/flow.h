@@ -20,6 +20,8 @@ struct gw_ptx_block {
 	uint32_t dominator;	 /* immediate; GW_PTX_NONE for the entry and the unreachable */
 	uint32_t post_dominator; /* immediate; the exit for a block that cannot reach it */
 	uint32_t loop;		 /* innermost, or GW_PTX_NONE */
+	uint32_t place,
+		subtree; /* in a preorder of the dominator tree, and how many it dominates */
 };
 
 /* A cycle, by the block where a depth-first walk first enters it. */
@@ -33,7 +35,8 @@ struct gw_ptx_loop {
 
 /*
  * Blocks are in the order of the text. The first is empty, so that the entry is never a loop's
- * header, and so is the last, to which every ret and exit leads. A barrier starts a block.
+ * header, and so is the last, to which every ret and exit leads. A barrier starts a block. A trap
+ * leads nowhere: it ends the whole launch, so threads that pass it by need not fear its threads.
  */
 struct gw_ptx_flow {
 	const struct gw_ptx_function *function;
@@ -68,23 +71,5 @@ int gw_ptx_liveness(struct gw_pool *pool, const struct gw_ptx_flow *flow,
 
 /* 32-bit registers a thread might need, from the most that are live at once. Only ptxas knows. */
 int gw_ptx_estimate_registers(const struct gw_ptx_function *function, uint32_t *registers);
-
-/*
- * What depends, by data or by control, on the results of some instructions. With the
- * instructions that differ from thread to thread as sources, what is left is uniform.
- */
-struct gw_ptx_taint {
-	bool *registers;
-	bool *blocks;	/* whether it runs, or how often, depends on a source */
-	bool *branches; /* for each block: where it goes next does */
-};
-
-typedef bool gw_ptx_source(const struct gw_ptx_instruction *instruction);
-
-int gw_ptx_taint(struct gw_pool *pool, const struct gw_ptx_flow *flow, gw_ptx_source *is_source,
-		 struct gw_ptx_taint *taint);
-
-/* The source for uniformity: a result may differ within a thread block though the inputs do not. */
-bool gw_ptx_varies(const struct gw_ptx_instruction *instruction);
 
 #endif

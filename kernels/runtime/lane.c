@@ -68,9 +68,23 @@ static struct gw_wave describe_wave(const struct lane *lane)
 					 runtime->control + (uint64_t)run->counter * CONTROL_STRIDE,
 				 .counter_base = run->counter_base,
 				 .contexts = runtime->contexts,
+				 .blocks = run->launch->blocks,
+				 .per_row = UINT64_MAX / grid[0],
 				 .grid = { grid[0], grid[1], grid[2] },
-				 .blocks = (uint32_t)run->launch->blocks,
+				 .shared = run->launch->shape.shared,
 				 .leftovers = lane->leftovers };
+}
+
+_Static_assert(GW_MAX_CHANNELS <= GW_WAVE_PLACES, "each lane has a place for its wave");
+
+/* In the stream's order, so before the kernel that reads it. */
+static int send_wave(const struct lane *lane, uint32_t place)
+{
+	uint64_t waves = lane->run->launch->kernel->waves;
+	if (!waves || lane->entry == GW_ENTRY_DIRECT)
+		return GW_CU_SUCCESS;
+	return GW_CALL(lane->runtime->device, copy_to_device, lane->stream,
+		       waves + place * sizeof(*lane->wave), lane->wave, sizeof(*lane->wave));
 }
 
 void gw_lane_launch(struct gw_runtime *runtime, uint32_t lane, struct gw_run *run,
@@ -80,7 +94,8 @@ void gw_lane_launch(struct gw_runtime *runtime, uint32_t lane, struct gw_run *ru
 	struct lane *taken = take_lane(runtime, lane, run);
 	struct gw_cu_launch call = { .function = launch->kernel->entries[entry].function,
 				     .grid = { workers, 1, 1 },
-				     .shared = launch->shape.shared,
+				     .shared = gw_dynamic_shared(launch->kernel->sliced, entry,
+								 launch->shape.shared, lane),
 				     .params = launch->params,
 				     .cooperative = launch->kernel->sliced->cooperative };
 	memcpy(call.block, launch->shape.block, sizeof(call.block));
@@ -96,10 +111,10 @@ void gw_lane_launch(struct gw_runtime *runtime, uint32_t lane, struct gw_run *ru
 
 	/* The victims should be on their way before the driver is asked for anything. */
 	gw_runtime_ring(runtime);
-	struct gw_wave wave = describe_wave(taken);
-	launch->params[launch->kernel->sliced->param_count] = &wave;
-	await_end(taken, GW_CALL(runtime->device, launch, taken->stream, &call));
-	launch->params[launch->kernel->sliced->param_count] = NULL;
+	*taken->wave = describe_wave(taken);
+	launch->params[launch->kernel->sliced->param_count] = taken->wave;
+	int result = send_wave(taken, lane);
+	await_end(taken, result ? result : GW_CALL(runtime->device, launch, taken->stream, &call));
 }
 
 void gw_lane_upload(struct gw_runtime *runtime, uint32_t lane, uint64_t to, const void *from,

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/slicer/control.h"
+
 static uint32_t count_threads(const struct gw_shape *shape)
 {
 	return shape->block[0] * shape->block[1] * shape->block[2];
@@ -62,12 +64,14 @@ static int measure(struct gw_launch *launch, enum gw_entry which, struct gw_erro
 	const struct gw_gpu_limits *limits = &program->gpu->limits;
 	const struct gw_loaded_entry *entry = &launch->kernel->entries[which];
 	uint32_t threads = count_threads(&launch->shape);
-	uint32_t shared = entry->static_shared + launch->shape.shared;
+	uint32_t dynamic = gw_dynamic_shared(launch->kernel->sliced, which, launch->shape.shared,
+					     GW_WAVE_PLACES - 1);
+	uint32_t shared = entry->static_shared + dynamic;
 	if (!entry->function || threads > entry->max_threads || shared > limits->shared_per_block)
 		return 0;
 	int holds = 0;
 	int result = GW_TRY(program->device, error, occupancy, entry->function, (int)threads,
-			    launch->shape.shared, &holds);
+			    dynamic, &holds);
 	struct gw_room sm = gw_sm_room(limits);
 	struct gw_room room = gw_block_room(limits, threads, entry->registers, shared);
 	if (result || holds <= 0 || !gw_room_fits(sm, room))
@@ -82,14 +86,14 @@ static int measure(struct gw_launch *launch, enum gw_entry which, struct gw_erro
 static void settle_techniques(struct gw_launch *launch)
 {
 	const struct gw_sliced_kernel *sliced = launch->kernel->sliced;
-	launch->has_workers = launch->room[GW_ENTRY_WORKER].blocks && launch->blocks < UINT32_MAX;
+	launch->has_workers = launch->room[GW_ENTRY_WORKER].blocks;
 	launch->can[GW_DRAIN] = launch->has_workers;
 	/* A flush can turn into a switch, so it needs all that a switch does. */
 	if (!launch->has_workers || !launch->room[GW_ENTRY_RESUME].blocks)
 		return;
 	memcpy(launch->can, sliced->can, sizeof(launch->can));
-	launch->context_bytes = sliced->block_bytes + launch->shape.shared +
-				sliced->thread_bytes * count_threads(&launch->shape);
+	launch->context_bytes = (uint32_t)gw_context_bytes(sliced, count_threads(&launch->shape),
+							   launch->shape.shared);
 }
 
 static int keep_values(struct gw_launch *launch, const void *values, struct gw_error *error)
@@ -111,6 +115,8 @@ int gw_launch_prepare(struct gw_launch *launch, const struct gw_loaded_kernel *k
 		      const struct gw_shape *shape, const void *values, size_t bytes,
 		      struct gw_error *error)
 {
+	if (kernel->ragged && shape->block[0] % GW_WARP)
+		kernel = kernel->ragged;
 	*launch = (struct gw_launch){ .kernel = kernel, .shape = *shape };
 	if (bytes != kernel->sliced->param_bytes)
 		return gw_fail(error, -EINVAL, "the kernel takes %u bytes of arguments, not %zu",

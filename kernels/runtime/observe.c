@@ -73,7 +73,7 @@ static bool sight_worker(struct lane *lane, uint32_t worker, struct gw_sighting 
 	uint64_t progress = LOAD(report->progress, ACQUIRE),
 		 arrived = LOAD(report->arrived, RELAXED);
 	uint64_t finished = LOAD(report->finished, RELAXED);
-	uint32_t claimed = LOAD(report->claimed, RELAXED);
+	uint64_t claimed = LOAD(report->claimed, RELAXED);
 	enum gw_worker_state state = state_of(progress);
 	if (state == GW_WORKER_PENDING || !arrived ||
 	    (progress == slot->progress && claimed == slot->claimed))

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/slicer/control.h"
+
 /* A stack that grew at a launch would wait for the running workers, and so for ever. */
 static int reserve_stack(struct gw_device *device, size_t bytes, struct gw_error *error)
 {
@@ -55,8 +57,8 @@ static int note_refusal(struct gw_program *program, struct gw_loaded_kernel *ker
 	return kernel->refusal ? 0 : gw_fail_memory(error);
 }
 
-static int load_kernel(struct gw_program *program, struct gw_loaded_kernel *kernel,
-		       struct gw_error *error)
+static int load_entries(struct gw_program *program, struct gw_loaded_kernel *kernel,
+			struct gw_error *error)
 {
 	int result = 0;
 	for (enum gw_entry i = 0; i < GW_ENTRIES && kernel->sliced->entries[i] && !result; i++) {
@@ -70,6 +72,22 @@ static int load_kernel(struct gw_program *program, struct gw_loaded_kernel *kern
 			result = prepare_entry(program, &kernel->entries[i], error);
 	}
 	return result;
+}
+
+static int load_kernel(struct gw_program *program, const struct gw_sliced_kernel *sliced,
+		       struct gw_loaded_kernel *kernel, struct gw_error *error)
+{
+	size_t bytes;
+	*kernel = (struct gw_loaded_kernel){ .program = program, .sliced = sliced };
+	int result = load_entries(program, kernel, error);
+	if (!result && sliced->wave_in_memory && sliced->class != GW_OPAQUE)
+		result = GW_TRY(program->device, error, module_global, program->module, GW_WAVES,
+				&kernel->waves, &bytes);
+	if (result || !sliced->ragged)
+		return result;
+	kernel->ragged = gw_pool_new(&program->sliced->pool, struct gw_loaded_kernel, 1);
+	return kernel->ragged ? load_kernel(program, sliced->ragged, kernel->ragged, error)
+			      : gw_fail_memory(error);
 }
 
 /* Now, because a driver that loads lazily would wait for running kernels at the first asking. */
@@ -95,11 +113,8 @@ int gw_program_load(struct gw_program *program, struct gw_error *error)
 	if (!program->kernels || !program->variables)
 		return gw_fail_memory(error);
 	int result = GW_TRY(program->device, error, module_load, program->image, &program->module);
-	for (uint32_t i = 0; i < sliced->kernel_count && !result; i++) {
-		program->kernels[i].program = program;
-		program->kernels[i].sliced = &sliced->kernels[i];
-		result = load_kernel(program, &program->kernels[i], error);
-	}
+	for (uint32_t i = 0; i < sliced->kernel_count && !result; i++)
+		result = load_kernel(program, &sliced->kernels[i], &program->kernels[i], error);
 	for (uint32_t i = 0; i < sliced->variable_count && !result; i++)
 		result = load_variable(program, &sliced->variables[i], &program->variables[i],
 				       error);

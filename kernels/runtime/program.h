@@ -20,7 +20,9 @@ struct gw_loaded_kernel {
 	const struct gw_program *program;
 	const struct gw_sliced_kernel *sliced;
 	struct gw_loaded_entry entries[GW_ENTRIES];
-	const char *refusal; /* why the device will not run it, or NULL */
+	const char *refusal;		 /* why the device will not run it, or NULL */
+	struct gw_loaded_kernel *ragged; /* as in struct gw_sliced_kernel */
+	uint64_t waves;			 /* the address of GW_WAVES, if it uses that */
 };
 
 struct gw_loaded_variable {

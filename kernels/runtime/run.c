@@ -42,12 +42,14 @@ void gw_run_begin(struct gw_run *run, const struct gw_launch *launch)
 {
 	run->launch = launch;
 	run->counter_base = run->runtime->next_counter_base;
-	if (launch->has_workers)
-		run->runtime->next_counter_base += launch->blocks + OVERSHOOT;
 }
 
 void gw_run_end(struct gw_run *run)
 {
+	/* By the blocks claimed and not the grid's, or a few abandoned giants would wrap it round.
+	 */
+	run->runtime->next_counter_base = GW_MAX(run->runtime->next_counter_base,
+						 run->counter_base + run->claimed + OVERSHOOT);
 	gw_ranges_release(&run->runtime->context_ranges, &run->contexts);
 	*run = (struct gw_run){ .runtime = run->runtime,
 				.counter = run->counter,

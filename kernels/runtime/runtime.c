@@ -17,17 +17,18 @@ static int map_lanes(struct gw_runtime *runtime, struct gw_error *error)
 {
 	struct gw_device *device = runtime->device;
 	size_t reports = gw_round_up(runtime->slots * sizeof(struct gw_report), CONTROL_STRIDE);
-	size_t mailboxes = gw_round_up(runtime->slots * sizeof(struct gw_mailbox), CONTROL_STRIDE);
-	size_t bytes = GW_MAX(CONTROL_STRIDE + runtime->options.lanes * (reports + mailboxes),
-			      CONTROL_BYTES);
+	size_t mailboxes = runtime->slots * sizeof(struct gw_mailbox);
+	size_t each = reports + gw_round_up(mailboxes + sizeof(struct gw_wave), CONTROL_STRIDE);
+	size_t bytes = GW_MAX(CONTROL_STRIDE + runtime->options.lanes * each, CONTROL_BYTES);
 	int result = GW_TRY(device, error, host_alloc, bytes, &runtime->mapped);
 	if (result)
 		return result;
 	memset(runtime->mapped, 0, bytes);
 	char *next = (char *)runtime->mapped + CONTROL_STRIDE;
-	for (uint32_t i = 0; i < runtime->options.lanes; i++, next += reports + mailboxes) {
+	for (uint32_t i = 0; i < runtime->options.lanes; i++, next += each) {
 		runtime->lanes[i].reports = (struct gw_report *)next;
 		runtime->lanes[i].mailboxes = (struct gw_mailbox *)(next + reports);
+		runtime->lanes[i].wave = (struct gw_wave *)(next + reports + mailboxes);
 	}
 	return GW_TRY(device, error, host_address, runtime->mapped, &runtime->mapped_address);
 }

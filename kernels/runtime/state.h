@@ -12,7 +12,7 @@
 
 /* A block that a worker left unfinished. */
 struct leftover {
-	uint32_t block;
+	uint64_t block;
 	uint32_t context; /* or GW_NO_CONTEXT if it starts again */
 	bool was_flushed; /* ever */
 };
@@ -23,7 +23,7 @@ struct slot {
 	uint32_t context;      /* that it holds, or GW_NO_CONTEXT */
 	uint32_t order;
 	uint64_t progress, finished; /* as last seen */
-	uint32_t claimed;
+	uint64_t claimed;
 	bool seen, gone;
 };
 
@@ -32,6 +32,7 @@ struct lane {
 	struct gw_cu_stream *stream;
 	struct gw_mailbox *mailboxes;
 	struct gw_report *reports;
+	struct gw_wave *wave; /* pinned, for a kernel that takes it from memory */
 	struct slot *slots;
 
 	struct gw_run *run; /* NULL for a copy */
@@ -62,7 +63,7 @@ struct gw_runtime {
 	uint32_t slots;
 	struct lane lanes[GW_MAX_CHANNELS];
 
-	void *mapped; /* the bell, then each lane's reports and mailboxes */
+	void *mapped; /* the bell, then each lane's reports, mailboxes and wave */
 	uint64_t mapped_address;
 	uint64_t bell;
 	bool unrung;

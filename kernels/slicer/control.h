@@ -27,9 +27,9 @@ enum gw_order {
 
 /* Written by the host. */
 struct gw_mailbox {
-	uint32_t order;
-	uint32_t block;	  /* for the wave's first `leftovers` workers, the block to start with */
+	uint64_t block;	  /* for the wave's first `leftovers` workers, the block to start with */
 	uint32_t context; /* and where it was saved, or GW_NO_CONTEXT if it was flushed */
+	uint32_t order;
 };
 
 enum gw_worker_state {
@@ -58,7 +58,7 @@ struct gw_report {
 	uint64_t progress;
 	uint64_t arrived;    /* %globaltimer above %smid */
 	uint64_t finished;   /* the work and age of a recent whole block, as in `progress` */
-	uint32_t claimed;    /* one more than a recent block's index */
+	uint64_t claimed;    /* one more than a recent block's index */
 	uint32_t leaving_ns; /* how long the save took */
 };
 
@@ -77,33 +77,49 @@ struct gw_wave {
 	 */
 	uint64_t counter, counter_base;
 	uint64_t contexts;
+	uint64_t blocks;
+	uint64_t per_row; /* UINT64_MAX / grid[0], since a GPU has no 64-bit division */
 	uint32_t grid[3];
-	uint32_t blocks;
+	uint32_t shared; /* the dynamic bytes that the client asked for */
 	uint32_t leftovers;
 };
+
+/*
+ * If the kernel's own parameters leave no room for it, the wave goes in this array of the module's.
+ * Its index is the remainder of the launch's dynamic shared bytes.
+ */
+#define GW_WAVES "gw$waves"
+#define GW_WAVE_PLACES 32
 
 /* At the start of each worker's shared memory. */
 struct gw_worker {
 	uint32_t ctaid[3];
-	uint32_t state;	  /* as the claim left it */
-	uint32_t order;	  /* the greatest order word read */
-	uint32_t work;	  /* with GW_WROTE_BIT */
-	uint32_t claimed; /* one more than the block's index */
-	uint32_t context; /* to resume from */
+	uint32_t state; /* as the claim left it */
+	uint32_t order; /* the greatest order word read */
+	uint32_t polls; /* by all the block's threads */
+	uint32_t wrote; /* GW_WROTE_BIT, once a poll has followed a write */
+	union {
+		uint32_t context; /* to resume from */
+		uint32_t parked;  /* %globaltimer_lo */
+	};
+	uint64_t claimed; /* one more than the block's index */
 	uint64_t bell;	  /* at the last look in the mailbox */
 	uint64_t began;
 	uint32_t listened, reported; /* %globaltimer_lo */
-	uint64_t unused;	     /* so that what follows can be saved 16 bytes at a time */
 };
 
+_Static_assert(sizeof(struct gw_worker) % 16 == 0, "what follows it is saved 16 bytes at a time");
+
 /*
- * A saved block is this, then its static shared memory, then rows that hold one 32-bit word for
- * each thread, so that stores coalesce, then its dynamic shared memory. The first row says where
- * each thread resumes; local memory and live registers follow.
+ * A saved block is this, then its static shared memory, then each warp's rows, then its dynamic
+ * shared memory. A row holds a 32-bit word for each of 32 lanes, so that stores coalesce. The
+ * first says where each thread resumes; local memory and live registers follow.
  */
 struct gw_context {
 	uint64_t age_ns;
-	uint32_t work, unused;
+	uint32_t polls, wrote;
 };
+
+#define GW_ROW_BYTES 128
 
 #endif

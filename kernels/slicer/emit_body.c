@@ -1,179 +1,162 @@
-/* The kernel's own instructions, with a virtual grid, polls, strips and voting barriers. */
-#include <inttypes.h>
-#include <stdlib.h>
+/* The kernel's own instructions, with a virtual grid, narrowed membermasks and safepoints. */
 #include <string.h>
 
 #include "kernels/ptx/print.h"
 #include "kernels/slicer/emit.h"
+
+enum {
+	MOST_OPERANDS = 5 /* of a collective with a membermask */
+};
 
 static void print(const struct emitter *e, const struct gw_ptx_instruction *at)
 {
 	gw_ptx_print_instruction(e->out, e->plan->function, at);
 }
 
+static void print_with_last(const struct emitter *e, const struct gw_ptx_instruction *at,
+			    const char *last)
+{
+	struct gw_ptx_operand operands[MOST_OPERANDS];
+	struct gw_ptx_instruction copy = *at;
+	copy.operands = memcpy(operands, at->operands, at->operand_count * sizeof(*operands));
+	operands[at->operand_count - 1] =
+		(struct gw_ptx_operand){ .kind = GW_PTX_SPECIAL, .name = last };
+	print(e, &copy);
+}
+
 static void read_grid(const struct emitter *e, const struct gw_ptx_instruction *at)
 {
 	const char *name = at->operands[1].name;
-	int axis = name[strlen(name) - 1] - 'x';
-	if (strcmp(gw_grid_register(&at->operands[1]), "ctaid") == 0)
-		gw_emit(e, "ld.shared.u32 $a, [<worker.ctaid>+%d];\n", 4 * axis);
+	unsigned offset = 4 * (unsigned)(name[strlen(name) - 1] - 'x');
+	if (name[1] == 'c')
+		gw_emit(e, "ld.shared.u32 $a, [<worker.ctaid>+%u];\n", offset);
+	else if (name[1] == 'n')
+		gw_emit(e, "ld.<wave>.u32 $a, [<wave.grid>+%u];\n", offset);
 	else
-		gw_emit(e, "ld.param.u32 $a, [<wave.grid>+%d];\n", 4 * axis);
-	struct gw_ptx_operand operands[] = { at->operands[0],
-					     { .kind = GW_PTX_SPECIAL, .name = "gw$a" } };
-	struct gw_ptx_instruction copy = *at;
-	copy.operands = operands;
-	print(e, &copy);
+		gw_emit(e, "ld.<wave>.u32 $a, [<wave.shared>];\n");
+	print_with_last(e, at, "gw$a");
+}
+
+static void narrow_mask(const struct emitter *e, const struct gw_ptx_instruction *at)
+{
+	const struct gw_ptx_operand *mask = &at->operands[at->operand_count - 1];
+	if (gw_ptx_names_all_lanes(e->plan->known, at)) {
+		print_with_last(e, at, "gw$live");
+		return;
+	}
+	gw_emit(e, "and.b32 $a, $live, ");
+	gw_ptx_print_operand(e->out, e->plan->function, mask);
+	fputs(";\n", e->out);
+	print_with_last(e, at, "gw$a");
+}
+
+static void take_ballot(const struct emitter *e, const struct gw_ptx_instruction *jump)
+{
+	const struct plan *plan = e->plan;
+	uint32_t taken = plan->flow.blocks[e->instance].successors.items[0];
+	gw_emit(e, "vote.sync.ballot.b32 $live, %s%s, $live;\n",
+		gw_is_marked(plan, taken, WARP_MATTERS) == jump->guard_negated ? "!" : "",
+		plan->function->registers[jump->guard].name);
 }
 
 static void instruction(const struct emitter *e, const struct gw_ptx_instruction *at)
 {
-	struct gw_ptx_instruction copy = *at;
-	bool sliced = e->plan->kernel->class == GW_SLICED;
-	if (at->operand_count == 2 && gw_grid_register(&at->operands[1])) {
+	if (at->operand_count == 2 && gw_is_grid_register(&at->operands[1]))
 		read_grid(e, at);
-		return;
-	}
-	if (sliced && (at->op == GW_OP_RET || at->op == GW_OP_EXIT))
+	else
+		print(e, at);
+}
+
+static void sliced_instruction(const struct emitter *e, const struct gw_ptx_instruction *at)
+{
+	struct gw_ptx_instruction copy = *at;
+	if (at->op == GW_OP_RET || at->op == GW_OP_EXIT)
 		copy.spelling = "bra gw$returned";
 	/* Lanes that stopped on different trips can meet again, so .uni is no longer a promise. */
-	if (sliced && at->op == GW_OP_BRA)
+	if (at->op == GW_OP_BRA)
 		copy.spelling = "bra";
-	print(e, &copy);
-}
-
-/*
- * Threads that are out of the body vote yes, so a count of 0 is the common case and costs one
- * barrier. Otherwise a second round says whether any of them stopped, as opposed to returned.
- */
-static void voting_barrier(const struct emitter *e, const struct site *site)
-{
-	gw_emit(e, "mov.pred $q, 0;\n"
-		   "barrier.red.popc.u32 $a, 0, $q;\n");
-	if (site->point)
-		gw_emit(e, "setp.eq.u32 $p, $a, 0;\n"
-			   "@$p bra $passed#;\n"
-			   "barrier.red.or.pred $stop, 0, $q;\n"
-			   "@$stop bra $park#;\n"
-			   "$passed#:\n");
-}
-
-struct strip_names {
-	const char *counter, *limit, *scratch;
-	unsigned bits;
-};
-
-static struct strip_names name_strip(const struct emitter *e, const struct counted_loop *loop)
-{
-	const struct gw_ptx_function *function = e->plan->function;
-	unsigned bits = 8 * gw_ptx_type_info(function->body[loop->compare].types[0])->bytes;
-	return (struct strip_names){ .counter = function->registers[loop->counter].name,
-				     .limit = bits == 32 ? "gw$limit32" : "gw$limit64",
-				     .scratch = bits == 32 ? "gw$a" : "gw$x",
-				     .bits = bits };
-}
-
-/*
- * Works out how many trips surely remain, up to a strip's worth, and the counter's value after
- * them. The loop then tests that value in place of its own, so a trip costs what it did before.
- */
-static void open_strip(const struct emitter *e, const struct site *site)
-{
-	const struct counted_loop *loop = &site->loop;
-	struct strip_names n = name_strip(e, loop);
-	char number[32];
-	const char *bound = number;
-	if (loop->bound->kind == GW_PTX_REGISTER)
-		bound = e->plan->function->registers[loop->bound->index].name;
+	if (gw_is_marked(e->plan, e->instance, NARROWS) &&
+	    at == gw_ptx_block_jump(&e->plan->flow, e->instance))
+		take_ballot(e, at);
+	if (gw_is_marked(e->plan, e->instance, AFTER_NARROWING) && gw_is_collective(at) &&
+	    !gw_is_matrix(at))
+		narrow_mask(e, at);
 	else
-		snprintf(number, sizeof(number), "%" PRId64, (int64_t)loop->bound->bits);
-	const char *low = loop->step > 0 ? n.counter : bound,
-		   *high = loop->step > 0 ? bound : n.counter;
-	uint32_t stride = (uint32_t)llabs(loop->step);
-
-	gw_emit(e,
-		"sub.s%1$u %2$s, %3$s, %4$s;\n"
-		"sub.s%1$u %2$s, %2$s, 1;\n"
-		"min.u%1$u %2$s, %2$s, %5$u;\n",
-		n.bits, n.scratch, high, low, site->strip * stride - 1);
-	if (n.bits == 64)
-		gw_emit(e, "cvt.u32.u64 $a, $x;\n");
-	if (!loop->until_equal)
-		gw_emit(e,
-			"setp.lt.%s $p, %s, %s;\n"
-			"selp.b32 $a, $a, 0, $p;\n",
-			gw_ptx_type_info(e->plan->function->body[loop->compare].types[0])->name,
-			low, high);
-	gw_emit(e,
-		"div.u32 $a, $a, %u;\n"
-		"add.s32 $a, $a, 1;\n"
-		"mad.lo.s32 $fuel, $a, -%u, $fuel;\n"
-		"mad.%s.s32 %s, $a, %" PRId64 ", %s;\n"
-		"$trip#:\n",
-		stride, site->weight, n.bits == 32 ? "lo" : "wide", n.limit, loop->step, n.counter);
+		instruction(e, &copy);
 }
 
-/* At the end of a strip the loop's own test decides, and goes back to the poll if it repeats. */
-static void close_strip(const struct emitter *e, const struct counted_loop *loop, uint32_t header)
+/* Counting down fuel is all that most visits cost. Lanes that vote must all come to the vote. */
+static void poll_on_fuel(const struct emitter *e, const struct site *site)
 {
-	struct strip_names n = name_strip(e, loop);
 	gw_emit(e,
-		"setp.ne.s%u $p, %s, %s;\n"
-		"@$p bra $trip%u;\n",
-		n.bits, n.counter, n.limit, header);
-	print(e, &e->plan->function->body[loop->compare]);
+		"sub.s32 $fuel, $fuel, %u;\n"
+		"setp.le.s32 $stop, $fuel, 0;\n",
+		site->weight);
+	if (site->stops == WARP)
+		gw_emit(e, "vote.sync.any.pred $stop, $stop, %s;\n", gw_live_lanes(e));
+	const char *skip = site->stops == BLOCK ? "polled" : "fuelled";
+	gw_emit(e,
+		"@!$stop bra $%s#;\n"
+		"mov.u32 $fuel, %u;\n",
+		skip, e->plan->slicing->options->poll_instructions);
+	gw_emit_poll(e, site->stops == WARP ? "polled" : skip);
+	gw_emit(e, "$polled#:\n");
+	gw_emit_agreement(e);
+	gw_emit(e, "$fuelled#:\n");
 }
 
 /* Returns whether the barrier that starts the block, if there is one, has been replaced. */
-static bool open_site(const struct emitter *e, const struct site *site, bool at_barrier)
+static bool open_site(const struct emitter *e, const struct gw_ptx_instruction *first)
 {
-	bool stops_together = at_barrier && !site->block_votes;
+	const struct site *site = &e->plan->sites[e->instance];
 	if (site->point && e->resumes)
 		gw_emit(e, "$resume#:\n");
-	if (site->polls) {
-		gw_emit_poll(e, site);
-		if (!stops_together)
-			gw_emit(e, "@$stop bra $stop#;\n");
-		gw_emit(e, "$polled#:\n");
-	}
-	if (site->polls && stops_together)
-		gw_emit(e, "bar.red.or.pred $stop, 0, $stop;\n"
-			   "@$stop bra $park#;\n");
-	if (site->block_votes)
-		voting_barrier(e, site);
+	if (site->marks & GATE)
+		gw_emit_gate(e);
 	if (site->strip)
-		open_strip(e, site);
-	return at_barrier && (site->polls || site->block_votes);
+		gw_emit_strip_start(e);
+	else if (site->stops)
+		poll_on_fuel(e, site);
+	if (site->marks & VOTES)
+		gw_emit_voting_barrier(e, first);
+	return site->marks & VOTES ||
+	       (site->stops == BLOCK && !site->strip && !gw_ptx_has_result(first));
 }
 
-static void basic_block(const struct emitter *e, uint32_t index)
+static void basic_block(const struct emitter *e)
 {
 	const struct plan *plan = e->plan;
-	const struct gw_ptx_block *block = &plan->flow.blocks[index];
+	const struct gw_ptx_block *block = &plan->flow.blocks[e->instance];
 	const struct gw_ptx_instruction *body = plan->function->body;
-	uint32_t header = block->loop == GW_PTX_NONE ? 0 : plan->flow.loops[block->loop].header;
-	const struct site *loop = &plan->sites[header];
+	struct emitter header = *e;
+	header.instance = block->loop == GW_PTX_NONE ? 0 : plan->flow.loops[block->loop].header;
+	const struct counted_loop *strip = plan->sites[header.instance].loop;
 
 	uint32_t i = block->first;
-	bool at_barrier = gw_ptx_is_barrier(&body[i]), marked = !plan->kernel->can[GW_SWITCH];
+	bool unmarked = plan->kernel->can[GW_SWITCH] && gw_is_marked(plan, e->instance, STORES);
 	if (body[i].op == GW_OP_LABEL)
 		print(e, &body[i++]);
-	if (open_site(e, &plan->sites[index], at_barrier))
-		i++;
-	for (; i < block->end; i++) {
-		if (!marked && gw_writes_outside(&body[i])) {
+	for (i += open_site(e, &body[block->first]); i < block->end; i++) {
+		if (unmarked && gw_writes_outside(plan->slicing, &body[i])) {
 			gw_emit(e, "mov.pred $wrote, 1;\n");
-			marked = true;
+			unmarked = false;
 		}
-		if (loop->strip && i == loop->loop.jump)
-			close_strip(e, &loop->loop, header);
-		if (!loop->strip || i != loop->loop.compare)
-			instruction(e, &body[i]);
+		if (strip && i == strip->jump)
+			gw_emit_strip_end(&header);
+		else if (strip && i == strip->compare)
+			gw_emit_strip_test(&header);
+		else
+			sliced_instruction(e, &body[i]);
 	}
 }
 
 void gw_emit_body(struct emitter *e)
 {
-	for (e->instance = 1; e->instance < e->plan->flow.exit; e->instance++)
-		basic_block(e, e->instance);
+	const struct gw_ptx_function *function = e->plan->function;
+	if (e->plan->kernel->class == GW_SLICED)
+		for (e->instance = 1; e->instance < e->plan->flow.exit; e->instance++)
+			basic_block(e);
+	else
+		for (uint32_t i = 0; i < function->length; i++)
+			instruction(e, &function->body[i]);
 }

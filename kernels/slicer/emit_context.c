@@ -2,13 +2,19 @@
 #include "kernels/slicer/control.h"
 #include "kernels/slicer/emit.h"
 
-/* From the context's offset in $a, sets $context, $thread, $pitch and $cell, in the first row. */
+/* Where a thread's state is being moved to or from. */
+struct mover {
+	const struct emitter *e;
+	bool save;
+	uint32_t row;
+};
+
+/* From the context's offset in $a, sets $context, $thread, and $cell in the thread's first row. */
 static void locate(const struct emitter *e)
 {
-	gw_emit(e, "ld.param.u64 $context, [<wave.contexts>];\n"
-		   "mad.wide.u32 $context, $a, <CONTEXT_UNIT>, $context;\n");
-	gw_emit_thread_count(e);
 	gw_emit(e,
+		"ld.<wave>.u64 $context, [<wave.contexts>];\n"
+		"mad.wide.u32 $context, $a, <CONTEXT_UNIT>, $context;\n"
 		"mov.u32 $thread, %%tid.z;\n"
 		"mov.u32 $a, %%ntid.y;\n"
 		"mov.u32 $b, %%tid.y;\n"
@@ -16,10 +22,11 @@ static void locate(const struct emitter *e)
 		"mov.u32 $a, %%ntid.x;\n"
 		"mov.u32 $b, %%tid.x;\n"
 		"mad.lo.u32 $thread, $thread, $a, $b;\n"
-		"mul.wide.u32 $pitch, $threads, 4;\n"
-		"mad.wide.u32 $cell, $thread, 4, $context;\n"
+		"and.b32 $a, $thread, -32;\n"
+		"mad.lo.u32 $a, $a, %u, $thread;\n"
+		"mad.wide.u32 $cell, $a, 4, $context;\n"
 		"add.s64 $cell, $cell, %u;\n",
-		e->plan->kernel->block_bytes);
+		e->plan->kernel->thread_bytes / 4 - 1, e->plan->kernel->block_bytes);
 }
 
 static void locate_by_order(const struct emitter *e)
@@ -29,71 +36,109 @@ static void locate_by_order(const struct emitter *e)
 	locate(e);
 }
 
-static void move_cell(const struct emitter *e, bool save, unsigned bits, const char *name)
+static void move_cell(struct mover *m, unsigned bits, const char *name, const char *part)
 {
-	gw_emit(e, "add.s64 $cell, $cell, $pitch;\n");
-	if (save)
-		gw_emit(e, "st.global.b%u [$cell], %s;\n", bits, name);
+	unsigned offset = m->row++ * GW_ROW_BYTES;
+	if (m->save)
+		gw_emit(m->e, "st.global.b%u [$cell+%u], %s%s;\n", bits, offset, name, part);
 	else
-		gw_emit(e, "ld.global.b%u %s, [$cell];\n", bits, name);
+		gw_emit(m->e, "ld.global.b%u %s%s, [$cell+%u];\n", bits, name, part, offset);
 }
 
-static void move_register(const struct emitter *e, bool save, const struct gw_ptx_register *reg)
+static void move_predicate(struct mover *m, const char *name)
 {
-	unsigned bits = 8 * gw_ptx_type_info(reg->type)->bytes;
-	if (reg->type == GW_PTX_PRED) {
-		if (save)
-			gw_emit(e, "selp.b32 $a, 1, 0, %s;\n", reg->name);
-		move_cell(e, save, 32, "gw$a");
-		if (!save)
-			gw_emit(e, "setp.ne.u32 %s, $a, 0;\n", reg->name);
-	} else if (bits == 64) {
-		if (save)
-			gw_emit(e, "mov.b64 {$a, $b}, %s;\n", reg->name);
-		move_cell(e, save, 32, "gw$a");
-		move_cell(e, save, 32, "gw$b");
-		if (!save)
-			gw_emit(e, "mov.b64 %s, {$a, $b};\n", reg->name);
-	} else {
-		move_cell(e, save, bits, reg->name);
+	if (m->save)
+		gw_emit(m->e, "selp.b32 $a, 1, 0, %s;\n", name);
+	move_cell(m, 32, "gw$a", "");
+	if (!m->save)
+		gw_emit(m->e, "setp.ne.u32 %s, $a, 0;\n", name);
+}
+
+static void move_value(struct mover *m, unsigned bits, const char *name, const char *part)
+{
+	if (bits <= 32) {
+		move_cell(m, bits, name, part);
+		return;
 	}
+	const char *low = bits == 64 ? "gw$a" : "gw$x", *high = bits == 64 ? "gw$b" : "gw$y";
+	if (m->save)
+		gw_emit(m->e, "mov.b%u {%s, %s}, %s%s;\n", bits, low, high, name, part);
+	move_value(m, bits / 2, low, "");
+	move_value(m, bits / 2, high, "");
+	if (!m->save)
+		gw_emit(m->e, "mov.b%u %s%s, {%s, %s};\n", bits, name, part, low, high);
 }
 
-/* Expects $cell in the row before the registers'. */
-static void move_registers(const struct emitter *e, bool save, uint32_t block)
+static void move_register(struct mover *m, const struct gw_ptx_register *reg)
 {
-	const struct gw_ptx_indices *live = &e->plan->live_in[block];
-	for (uint32_t i = 0; i < live->count; i++)
-		move_register(e, save, &e->plan->function->registers[live->items[i]]);
+	static const char *const parts[] = { ".x", ".y", ".z", ".w" };
+	if (reg->type == GW_PTX_PRED)
+		move_predicate(m, reg->name);
+	else
+		for (uint32_t i = 0; i < reg->vector; i++)
+			move_value(m, 8 * gw_ptx_type_info(reg->type)->bytes, reg->name,
+				   reg->vector > 1 ? parts[i % GW_COUNT(parts)] : "");
 }
 
-/* Expects $cell in the first row, and leaves it in the last of local memory. */
+/* Nothing that the rewrite adds touches the carry flag, so only a save has to think of it. */
+static void move_carry(struct mover *m)
+{
+	if (m->save)
+		gw_emit(m->e, "addc.u32 $a, 0, 0;\n");
+	move_cell(m, 32, "gw$a", "");
+	if (!m->save)
+		gw_emit(m->e, "add.cc.u32 $a, $a, 0xffffffff;\n");
+}
+
+static void move_registers(const struct emitter *e, bool save)
+{
+	const struct plan *plan = e->plan;
+	const struct gw_ptx_indices *live = &plan->live_in[e->instance];
+	struct mover m = { e, save, 1 + plan->local_rows };
+	struct gw_ptx_register own[2];
+	if (plan->carries)
+		move_carry(&m);
+	for (uint32_t i = gw_own_registers(plan, e->instance, own); i-- > 0;)
+		move_register(&m, &own[i]);
+	for (uint32_t i = 0; i < live->count; i++)
+		move_register(&m, &plan->function->registers[live->items[i]]);
+}
+
+static void move_local(struct emitter *e, bool save, const struct gw_ptx_variable *local)
+{
+	unsigned width = gw_local_width(local);
+	e->instance = ++e->copy_loops;
+	gw_emit(e,
+		"mov.u64 $x, %s;\n"
+		"add.s64 $y, $x, %llu;\n"
+		"$local#:\n"
+		".pragma \"nounroll\";\n"
+		"add.s64 $z, $z, <ROW_BYTES>;\n",
+		local->name, (unsigned long long)local->bytes);
+	if (save)
+		gw_emit(e,
+			"ld.local.u%u $a, [$x];\n"
+			"st.global.u32 [$z], $a;\n",
+			8 * width);
+	else
+		gw_emit(e,
+			"ld.global.u32 $a, [$z];\n"
+			"st.local.u%u [$x], $a;\n",
+			8 * width);
+	gw_emit(e,
+		"add.s64 $x, $x, %u;\n"
+		"setp.ne.u64 $p, $x, $y;\n"
+		"@$p bra $local#;\n",
+		width);
+}
+
 static void move_locals(struct emitter *e, bool save)
 {
 	const struct gw_ptx_variables *variables = &e->plan->function->variables;
-	for (uint32_t i = 0; i < variables->count; i++) {
-		const struct gw_ptx_variable *local = variables->items[i];
-		if (local->space != GW_PTX_LOCAL || !local->bytes)
-			continue;
-		unsigned width = gw_local_width(local);
-		e->instance = ++e->copy_loops;
-		gw_emit(e,
-			"mov.u64 $x, %s;\n"
-			"add.s64 $y, $x, %llu;\n"
-			"$local#:\n"
-			".pragma \"nounroll\";\n",
-			local->name, (unsigned long long)local->bytes);
-		if (save)
-			gw_emit(e, "ld.local.u%u $a, [$x];\n", 8 * width);
-		move_cell(e, save, 32, "gw$a");
-		if (!save)
-			gw_emit(e, "st.local.u%u [$x], $a;\n", 8 * width);
-		gw_emit(e,
-			"add.s64 $x, $x, %u;\n"
-			"setp.ne.u64 $p, $x, $y;\n"
-			"@$p bra $local#;\n",
-			width);
-	}
+	gw_emit(e, "mov.u64 $z, $cell;\n");
+	for (uint32_t i = 0; i < variables->count; i++)
+		if (variables->items[i]->space == GW_PTX_LOCAL && variables->items[i]->bytes)
+			move_local(e, save, variables->items[i]);
 }
 
 /* All threads move the bytes from $at up to $end of shared memory, to or from $x onwards. */
@@ -103,34 +148,49 @@ static void move_span(struct emitter *e, bool save, unsigned width)
 	const char *value = width == 16 ? "{gw$a, gw$b, gw$c, gw$d}" : "gw$a";
 	e->instance = ++e->copy_loops;
 	gw_emit(e,
-		"mad.lo.u32 $at, $thread, %1$u, $at;\n"
-		"mad.wide.u32 $y, $thread, %1$u, $x;\n"
+		"mad.lo.u32 $at, $thread, %u, $at;\n"
+		"mad.wide.u32 $y, $thread, %u, $x;\n"
 		"$span#:\n"
 		".pragma \"nounroll\";\n"
 		"setp.ge.u32 $p, $at, $end;\n"
-		"@$p bra $spanned#;\n"
-		"ld.%4$s.%2$s %3$s, [%5$s];\n"
-		"st.%6$s.%2$s [%7$s], %3$s;\n"
-		"mad.lo.u32 $at, $threads, %1$u, $at;\n"
-		"mad.wide.u32 $y, $threads, %1$u, $y;\n"
+		"@$p bra $spanned#;\n",
+		width, width);
+	if (save)
+		gw_emit(e,
+			"ld.shared.%s %s, [$at];\n"
+			"st.global.%s [$y], %s;\n",
+			type, value, type, value);
+	else
+		gw_emit(e,
+			"ld.global.%s %s, [$y];\n"
+			"st.shared.%s [$at], %s;\n",
+			type, value, type, value);
+	gw_emit(e,
+		"mad.lo.u32 $at, $threads, %u, $at;\n"
+		"mad.wide.u32 $y, $threads, %u, $y;\n"
 		"bra $span#;\n"
 		"$spanned#:\n",
-		width, type, value, save ? "shared" : "global", save ? "gw$at" : "gw$y",
-		save ? "global" : "shared", save ? "gw$y" : "gw$at");
+		width, width);
 }
 
 static void move_dynamic_shared(struct emitter *e, bool save)
 {
-	const struct gw_ptx_variable *dynamic = e->plan->dynamic_shared;
+	const struct plan *plan = e->plan;
+	const struct gw_sliced_kernel *kernel = plan->kernel;
 	/* The worker's own array is padded to 16 bytes, so what follows it is aligned for words. */
 	gw_emit(e,
-		"mad.wide.u32 $x, $threads, %u, $context;\n"
+		"add.s32 $a, $threads, 31;\n"
+		"and.b32 $a, $a, -32;\n"
+		"mad.wide.u32 $x, $a, %u, $context;\n"
 		"add.s64 $x, $x, %u;\n"
-		"mov.u32 $c, %%dynamic_smem_size;\n"
+		"ld.<wave>.u32 $c, [<wave.shared>];\n"
 		"and.b32 $d, $c, -4;\n"
 		"mov.u32 $at, %s;\n"
+		"add.s32 $at, $at, %u;\n"
 		"add.s32 $end, $at, $d;\n",
-		e->plan->kernel->thread_bytes, e->plan->kernel->block_bytes, dynamic->name);
+		kernel->thread_bytes, kernel->block_bytes,
+		(kernel->extra_shared ? plan->shared : plan->dynamic_shared)->name,
+		kernel->extra_shared);
 	move_span(e, save, 4);
 	gw_emit(e, "mad.wide.u32 $x, $d, 1, $x;\n"
 		   "mov.u32 $at, $end;\n"
@@ -142,13 +202,14 @@ static void move_dynamic_shared(struct emitter *e, bool save)
 static void move_shared(struct emitter *e, bool save)
 {
 	const struct plan *plan = e->plan;
-	if (plan->shared_end > plan->shared_start) {
+	gw_emit_thread_count(e);
+	if (plan->shared_bytes > sizeof(struct gw_worker)) {
 		gw_emit(e,
 			"add.s64 $x, $context, %zu;\n"
-			"mov.u32 $at, $shared;\n"
+			"mov.u32 $at, <worker>;\n"
 			"add.s32 $end, $at, %u;\n"
-			"add.s32 $at, $at, %u;\n",
-			sizeof(struct gw_context), plan->shared_end, plan->shared_start);
+			"add.s32 $at, $at, %zu;\n",
+			sizeof(struct gw_context), plan->shared_bytes, sizeof(struct gw_worker));
 		move_span(e, save, 16);
 	}
 	if (plan->dynamic_shared)
@@ -160,34 +221,58 @@ static void move_shared(struct emitter *e, bool save)
  * barriers. By $park no thread is running, so the order no longer changes; the block is kept if
  * it says switch, or says flush and any thread has written.
  */
-void gw_emit_park(const struct emitter *e, uint32_t block)
+void gw_emit_park(const struct emitter *e)
 {
-	const struct plan *plan = e->plan;
-	const struct site *site = &plan->sites[block];
-	bool at_barrier =
-		block && gw_ptx_is_barrier(&plan->function->body[plan->flow.blocks[block].first]);
-	if (site->polls && (site->block_votes || !at_barrier)) {
-		gw_emit(e, "$stop#:\n");
-		if (plan->any_block_votes)
-			gw_emit(e, "barrier.red.popc.u32 $a, 0, $stop;\n");
-		gw_emit(e, "barrier.red.or.pred $stop, 0, $stop;\n");
-	}
-	gw_emit(e, "$park#:\n"
-		   "mov.u64 $parked, %%globaltimer;\n"
-		   "ld.volatile.shared.u32 $a, [<worker.order>];\n"
-		   "selp.b32 $b, <ABORT>, <FLUSH>, $wrote;\n"
-		   "setp.lt.u32 $keep, $a, $b;\n"
-		   "barrier.red.or.pred $keep, 0, $keep;\n"
-		   "@!$keep bra $leave;\n");
+	uint32_t point = e->plan->sites[e->instance].point;
+	gw_emit(e, "$park#:\n");
+	if (e->plan->copies_async)
+		gw_emit(e, "cp.async.wait_all;\n");
+	gw_emit(e,
+		"mov.u32 $a, %%globaltimer_lo;\n"
+		"@$leader st.volatile.shared.u32 [<worker.parked>], $a;\n"
+		"ld.volatile.shared.u32 $a, [<worker.order>];\n"
+		"selp.b32 $b, <ABORT>, <FLUSH>, $wrote;\n"
+		"setp.lt.u32 $keep, $a, $b;\n"
+		"%s.red.or.pred $keep, 0, $keep;\n"
+		"@!$keep bra $leave;\n",
+		gw_some_may_return(e->plan) ? "barrier" : "bar");
 	locate_by_order(e);
 	gw_emit(e,
 		"selp.b32 $a, %u, %u, $wrote;\n"
-		"st.global.u32 [$cell], $a;\n"
-		"mad.lo.s64 $cell, $pitch, %u, $cell;\n",
-		2 * site->point + 1, 2 * site->point, plan->local_rows);
-	if (block)
-		move_registers(e, true, block);
+		"st.global.u32 [$cell], $a;\n",
+		2 * point + 1, 2 * point);
+	if (point)
+		move_registers(e, true);
 	gw_emit(e, "bra $save;\n");
+}
+
+static void save_progress(const struct emitter *e)
+{
+	gw_emit(e, "mov.u64 $x, %%globaltimer;\n"
+		   "cvt.u32.u64 $a, $x;\n"
+		   "ld.volatile.shared.u32 $b, [<worker.parked>];\n"
+		   "sub.s32 $a, $b, $a;\n"
+		   "mad.wide.s32 $x, $a, 1, $x;\n"
+		   "ld.volatile.shared.u64 $y, [<worker.began>];\n"
+		   "sub.s64 $x, $x, $y;\n"
+		   "st.global.u64 [$context+<context.age_ns>], $x;\n"
+		   "ld.volatile.shared.u32 $a, [<worker.polls>];\n"
+		   "st.global.u32 [$context+<context.polls>], $a;\n"
+		   "ld.volatile.shared.u32 $a, [<worker.wrote>];\n"
+		   "st.global.u32 [$context+<context.wrote>], $a;\n");
+}
+
+/* The block's age and work go on from where they were, so its next report is of the whole. */
+static void restore_progress(const struct emitter *e)
+{
+	gw_emit(e, "ld.global.u64 $x, [$context+<context.age_ns>];\n"
+		   "mov.u64 $y, %%globaltimer;\n"
+		   "sub.s64 $x, $y, $x;\n"
+		   "st.volatile.shared.u64 [<worker.began>], $x;\n"
+		   "ld.global.u32 $a, [$context+<context.polls>];\n"
+		   "st.volatile.shared.u32 [<worker.polls>], $a;\n"
+		   "ld.global.u32 $a, [$context+<context.wrote>];\n"
+		   "st.volatile.shared.u32 [<worker.wrote>], $a;\n");
 }
 
 /* The barrier and the leader's release make every thread's stores visible before the state is. */
@@ -197,44 +282,26 @@ void gw_emit_leave(struct emitter *e)
 	locate_by_order(e);
 	move_locals(e, true);
 	move_shared(e, true);
-	gw_emit(e, "setp.ne.u32 $p, $thread, 0;\n"
-		   "@$p bra $leave;\n"
-		   "ld.volatile.shared.u64 $x, [<worker.began>];\n"
-		   "sub.s64 $x, $parked, $x;\n"
-		   "st.global.u64 [$context+<context.age_ns>], $x;\n"
-		   "ld.volatile.shared.u32 $a, [<worker.work>];\n"
-		   "st.global.u32 [$context+<context.work>], $a;\n"
-		   "$leave:\n"
-		   "barrier.sync 0;\n");
-	gw_emit_is_leader(e);
-	gw_emit(e, "@!$p ret;\n");
+	gw_emit(e, "@!$leader bra $leave;\n");
+	save_progress(e);
+	gw_emit(e,
+		"$leave:\n"
+		"%s.sync 0;\n"
+		"@!$leader ret;\n",
+		gw_some_may_return(e->plan) ? "barrier" : "bar");
 	gw_emit_progress(e);
 	gw_emit_own_slot(e, false);
-	gw_emit(e, "mov.u64 $y, %%globaltimer;\n"
-		   "sub.s64 $y, $y, $parked;\n"
-		   "cvt.u32.u64 $a, $y;\n"
+	gw_emit(e, "mov.u32 $a, %%globaltimer_lo;\n"
+		   "ld.volatile.shared.u32 $b, [<worker.parked>];\n"
+		   "sub.s32 $a, $a, $b;\n"
 		   "st.relaxed.sys.global.u32 [$x+<report.leaving_ns>], $a;\n"
-		   "ld.volatile.shared.u32 $a, [<worker.claimed>];\n"
-		   "st.relaxed.sys.global.u32 [$x+<report.claimed>], $a;\n"
+		   "ld.volatile.shared.u64 $y, [<worker.claimed>];\n"
+		   "st.relaxed.sys.global.u64 [$x+<report.claimed>], $y;\n"
 		   "selp.b64 $y, <SAVED>, <DROPPED>, $keep;\n"
 		   "shl.b64 $y, $y, <STATE_SHIFT>;\n"
 		   "or.b64 $z, $z, $y;\n"
 		   "st.release.sys.global.u64 [$x+<report.progress>], $z;\n"
 		   "ret;\n");
-}
-
-/* The block's age and work go on from where they were, so its next report is of the whole. */
-static void restore_progress(const struct emitter *e)
-{
-	gw_emit(e, "setp.ne.u32 $p, $thread, 0;\n"
-		   "@$p bra $dated;\n"
-		   "ld.global.u64 $x, [$context+<context.age_ns>];\n"
-		   "mov.u64 $y, %%globaltimer;\n"
-		   "sub.s64 $x, $y, $x;\n"
-		   "st.volatile.shared.u64 [<worker.began>], $x;\n"
-		   "ld.global.u32 $a, [$context+<context.work>];\n"
-		   "st.volatile.shared.u32 [<worker.work>], $a;\n"
-		   "$dated:\n");
 }
 
 /* Expects the context's offset in $a. */
@@ -245,23 +312,23 @@ void gw_emit_restore(struct emitter *e)
 	gw_emit(e, "ld.global.u32 $point, [$cell];\n");
 	move_locals(e, false);
 	move_shared(e, false);
+	gw_emit(e, "@!$leader bra $dated;\n");
 	restore_progress(e);
-	gw_emit(e, "bar.sync 0;\n"
+	gw_emit(e, "$dated:\n"
+		   "bar.sync 0;\n"
 		   "and.b32 $a, $point, 1;\n"
 		   "setp.ne.u32 $wrote, $a, 0;\n"
 		   "shr.u32 $point, $point, 1;\n");
-	for (uint32_t block = 0; block < plan->flow.block_count; block++) {
-		if (!plan->sites[block].point)
+	for (e->instance = 0; e->instance < plan->flow.block_count; e->instance++) {
+		if (!plan->sites[e->instance].point)
 			continue;
 		gw_emit(e,
 			"setp.ne.u32 $p, $point, %u;\n"
-			"@$p bra $not%u;\n",
-			plan->sites[block].point, block);
-		move_registers(e, false, block);
-		gw_emit(e,
-			"bra $resume%1$u;\n"
-			"$not%1$u:\n",
-			block);
+			"@$p bra $not#;\n",
+			plan->sites[e->instance].point);
+		move_registers(e, false);
+		gw_emit(e, "bra $resume#;\n"
+			   "$not#:\n");
 	}
 	gw_emit(e, "bra $returned;\n");
 }

@@ -1,76 +1,186 @@
-/* plan.h: what the passes find out about one kernel. Each returns 0 or -ENOMEM. */
+/* plan.h: what the passes find out about a module and each kernel. They return 0 or -ENOMEM. */
 #ifndef GW_SLICER_PLAN_H
 #define GW_SLICER_PLAN_H
 
-#include "kernels/ptx/flow.h"
+#include "kernels/ptx/taint.h"
 #include "kernels/slicer/slicer.h"
 
-/* A loop that ends with: counter += step; go round again while counter <compares to> bound. */
+/* What an instruction does, or a function with all that it calls. */
+enum trait {
+	READS_GRID = 1 << 0,   /* what a worker has to supply */
+	NAMES_SHARED = 1 << 1, /* a variable, which a worker moves */
+	SYNCHRONISES = 1 << 2, /* waits for other threads, may do, or exits */
+	LOOPS = 1 << 3,
+	WRITES = 1 << 4,     /* outside the block */
+	SYNCS_GRID = 1 << 5, /* so it needs a cooperative launch */
+	COUNTS = 1 << 6,     /* threads, at a barrier */
+};
+
+struct verdict {
+	unsigned traits;
+	enum gw_class class; /* the best that a kernel with it can be */
+	struct gw_reason reason;
+};
+
+/* What lasts from one kernel to the next. */
+struct slicing {
+	struct gw_ptx_module *module;
+	const struct gw_slice_options *options;
+	struct verdict *callees; /* by function id; one more stands for a call through a pointer */
+	uint64_t callees_shared; /* static bytes that functions other than kernels name */
+	struct gw_ptx_module *support; /* counted_barriers.c's, once needed */
+	struct home *homes;	       /* flatten.c's, by variable id */
+	struct placement *placements;  /* layout.c's, by variable id */
+	uint32_t passes;	       /* stamps those two, so that neither needs clearing */
+	uint32_t inlined;	       /* instructions */
+	bool has_waves;		       /* GW_WAVES has been declared */
+};
+
+/*
+ * A loop whose trips end by comparing a counter with a bound. On each trip the counter is `base`
+ * as it was at the header, plus `offset` and `term`; and `base` rises by `step`, or by `stride`.
+ */
 struct counted_loop {
-	uint32_t compare, jump; /* instructions */
-	uint32_t counter;	/* register */
-	const struct gw_ptx_operand *bound;
-	int64_t step;
-	bool until_equal;
+	uint32_t compare, jump;				    /* instructions */
+	uint32_t counter, base;				    /* registers */
+	const struct gw_ptx_operand *bound, *term, *stride; /* the last two may be NULL */
+	int64_t offset, step;
+	bool upward, until_equal;
+	bool repeats_if_taken;
+	bool moves_on;	     /* the counter changes between the comparison and the jump */
 	uint64_t most_trips; /* or 0 if that is not known */
 };
 
-/* What is added at the start of a basic block. */
+/* Facts about a basic block. */
+enum mark {
+	BARRIER = 1 << 0,	/* it starts with one */
+	COLLECTIVE = 1 << 1,	/* it has one, a matrix instruction included, or narrows */
+	MATRIX = 1 << 2,	/* it has an instruction that all 32 lanes must run together */
+	STORES = 1 << 3,	/* outside the block */
+	NARROWS = 1 << 4,	/* lanes part here from the last collective that they could reach */
+	GATE = 1 << 5,		/* lanes vote here, in case some stopped while they were apart */
+	VOTES = 1 << 6,		/* threads that returned or stopped attend its barrier too */
+	FIRST = 1 << 7,		/* the entry */
+	LAST = 1 << 8,		/* the exit */
+	STOPS_ALONE = 1 << 9,	/* threads stop here, and not as a whole block */
+	WARP_MATTERS = 1 << 10, /* a collective can be reached */
+	WARP_WAITS = 1 << 11,	/* and before any barrier */
+	AFTER_NARROWING = 1 << 12,
+	AFTER_STOP = 1 << 13,
+	AFTER_STORE = 1 << 14,
+	BEFORE_STORE = 1 << 15, /* it can be reached with nothing written */
+	BEFORE_END = 1 << 16,
+};
+
+/* Who stops together at a safepoint. */
+enum stop {
+	NOBODY,
+	THREAD,
+	THREAD_THEN_WARP, /* the rest of the warp learns of it at the gate ahead */
+	WARP,
+	BLOCK,
+};
+
 struct site {
-	bool polls;
-	bool warp_votes;  /* a collective lies ahead, so a warp stops whole or not at all */
-	bool block_votes; /* a barrier that threads which returned or stopped also attend */
-	uint32_t weight;  /* instructions from one visit, or one trip of a strip, to the next */
-	uint32_t strip;	  /* if not 0, the trips that `loop` runs between visits */
-	struct counted_loop loop;
+	unsigned marks;
+	enum stop may_stop; /* at its start, as far as warps are concerned */
+	uint32_t join;	    /* the first block from here on that a warp's lanes run together */
+
+	enum stop stops; /* if it polls */
+	uint32_t weight; /* instructions from one visit, or one trip of a strip, to the next */
+	uint32_t strip;	 /* if not 0, it polls only after so many trips of `loop` */
+	const struct counted_loop *loop;
 	uint32_t point; /* if threads can stop here, its number, from 1 */
 };
 
 struct plan {
 	struct gw_pool *pool; /* lasts as long as the plan */
-	const struct gw_slice_options *options;
-	struct gw_ptx_module *module;
-	struct gw_ptx_function *function;
+	struct slicing *slicing;
+	struct gw_ptx_function *function; /* the workers' copy of the kernel */
 	struct gw_sliced_kernel *kernel;
+	unsigned inlined_traits, called_traits;
+	bool copies_async, carries; /* it has cp.async; the carry flag outlives a basic block */
+	struct gw_reason unsaveable, waits; /* the latter, for others in its own block */
 
 	struct gw_ptx_flow flow;
-	struct gw_ptx_taint divergent;
+	struct gw_ptx_known *known;
+	struct gw_ptx_taint in_block, in_warp;
 	struct gw_ptx_indices *live_in;
-
 	struct site *sites; /* for each block */
-	bool any_block_votes;
+	unsigned any_marks; /* of all the sites */
+	uint32_t rows_line; /* of a collective that needs the block's x to be a multiple of 32, or 0
+			     */
+	bool barriers_diverge;
+	uint32_t unpolled_line, first_store_line; /* of a long loop that has no sure poll; or 0 */
+	bool votes_reduce; /* a barrier that votes is also a reduction of the kernel's own */
 
-	uint32_t shared_start, shared_end; /* the kernel's own part of the worker's shared memory */
+	struct gw_ptx_variable *shared; /* struct gw_worker, then the kernel's static variables */
+	uint32_t shared_bytes;
 	const struct gw_ptx_variable *dynamic_shared;
-	uint32_t local_rows, rows;
+	uint32_t local_rows; /* of a context */
 };
+
+/* traits.c */
+struct verdict gw_judge(const struct gw_ptx_instruction *at);
+void gw_merge_verdict(struct verdict *into, struct verdict other);
+bool gw_is_collective(const struct gw_ptx_instruction *at);
+bool gw_is_matrix(const struct gw_ptx_instruction *at);
+bool gw_is_counted_barrier(const struct gw_ptx_instruction *at);
+bool gw_copies_async(const struct gw_ptx_instruction *at);
+bool gw_observes_others(const struct gw_ptx_instruction *at);
+bool gw_hints_at_waiting(const struct gw_ptx_instruction *at);
+bool gw_is_grid_register(const struct gw_ptx_operand *operand);
+
+/* callees.c */
+int gw_judge_callees(struct slicing *slicing);
+struct verdict gw_judge_call(const struct slicing *slicing, const struct gw_ptx_instruction *call);
+bool gw_writes_outside(const struct slicing *slicing, const struct gw_ptx_instruction *at);
 
 /* pin.c: fixes which products are fused, so that every entry made from the function agrees. */
 int gw_pin_arithmetic(struct gw_ptx_module *module, struct gw_ptx_function *function);
 
-/* classify.c: sets the kernel's class and reason. */
-int gw_classify(struct plan *plan);
+/* flatten.c: makes plan->function, with as much inlined and lowered as the kernel's class needs. */
+int gw_flatten(struct plan *plan, const struct gw_ptx_function *kernel);
+
+/* counted_barriers.c: PTX functions that stand in for barriers with a thread count. */
+enum support {
+	OPEN_BARRIERS,
+	MEET_AT_BARRIER, /* (id, count, whether to wait) */
+	LEAVE_BARRIERS
+};
+int gw_find_support(struct slicing *slicing, enum support which, struct gw_ptx_function **function);
+
+/* classify.c: lowers the kernel's class for what its instructions do. */
+void gw_classify(struct plan *plan);
 void gw_demote(struct gw_sliced_kernel *kernel, enum gw_class class, uint32_t line,
 	       const char *why);
-bool gw_is_collective(const struct gw_ptx_instruction *instruction);
 
-/* "ctaid" or "nctaid" if the operand is one of those that a worker has to supply, or NULL. */
-const char *gw_grid_register(const struct gw_ptx_operand *operand);
+/* marks.c: makes `sites`. */
+int gw_mark_blocks(struct plan *plan);
+void gw_mark(struct plan *plan, uint32_t block, unsigned marks);
+bool gw_is_marked(const struct plan *plan, uint32_t block, unsigned marks);
 
-/* waits.c: makes a kernel guarded if it may wait for another block, or another warp. */
+/* Gives `mark` to the `seeds`, and along edges from any block with it that is not a `wall`. */
+int gw_flood(struct plan *plan, enum mark mark, unsigned seeds, unsigned walls, bool backward);
+
+/* waits.c: makes a kernel guarded if it may wait for another block, and sets plan->waits. */
 int gw_find_waits(struct plan *plan);
-bool gw_observes_others(const struct gw_ptx_instruction *at);
-bool gw_hints_at_waiting(const struct gw_ptx_instruction *at);
 
-/* counted.c: fills one for each loop; a step of 0 means that the loop is not counted. */
+/* warps.c: makes a kernel guarded unless its collectives are safe, and says where lanes may stop.
+ */
+int gw_plan_warps(struct plan *plan);
+
+/* counted_loops.c: fills one for each loop; `bound` is NULL for a loop that is not counted. */
 int gw_find_counted_loops(const struct plan *plan, struct counted_loop *loops);
 
-/* safepoints.c: fills `sites`, and the kernel's safepoints and techniques. */
+/* safepoints.c: completes `sites`, and the kernel's safepoints and techniques. */
 int gw_place_safepoints(struct plan *plan);
-bool gw_writes_outside(const struct gw_ptx_instruction *at);
 
 /* layout.c: packs shared memory into one array, and sizes the context. Changes the function. */
-int gw_lay_out(struct plan *plan);
+int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel);
+void gw_size_context(struct plan *plan);
+/* The registers of ours, besides the carry flag, that a thread which stops there has to keep. */
+uint32_t gw_own_registers(const struct plan *plan, uint32_t block, struct gw_ptx_register own[2]);
 uint32_t gw_register_rows(const struct gw_ptx_register *reg);
 uint32_t gw_local_width(const struct gw_ptx_variable *local);
 

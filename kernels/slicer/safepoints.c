@@ -1,149 +1,128 @@
 /*
  * Chooses where threads poll and can stop, and which barriers become votes.
  *
- * Each loop that is not short gets one poll: at a barrier that every trip passes, or else at its
- * header. A barrier stays as cheap as it was unless a thread that will not come to it, having
- * returned or stopped, could leave the others waiting there.
+ * Each loop that is not short gets one poll: between strips of trips if it is counted, or else at
+ * a barrier that every trip passes, or else at its header. A barrier stays as cheap as it was
+ * unless a thread that will not come to it, having returned or stopped, could leave the others
+ * waiting there.
  */
 #include "kernels/slicer/plan.h"
 
 /* Below this, working out a strip costs more than counting down on each trip. */
 enum {
 	SHORTEST_STRIP = 4,
-	LONGEST_STRIP = 1 << 14
+	LONGEST_STRIP = 1 << 12
 };
 
 struct loop_facts {
 	uint64_t weight;  /* instructions in a trip, with those of short loops inside */
 	uint32_t barrier; /* a block that starts with one, and that every trip passes; or 0 */
-	uint32_t uniform; /* a block of it that all threads run together; or 0 */
-	bool interrupted; /* it has a barrier or a poll somewhere inside */
+	uint32_t passed;  /* a block where threads may stop, and that every trip passes; or 0 */
+	uint32_t any;	  /* a block where threads may stop; or 0 */
+	bool polls;	  /* somewhere inside */
 };
 
-static bool starts_with_barrier(const struct gw_ptx_flow *flow, uint32_t index)
+static uint32_t interval(const struct plan *plan)
 {
-	const struct gw_ptx_block *block = &flow->blocks[index];
-	return block->reachable && block->first < block->end &&
-	       gw_ptx_is_barrier(&flow->function->body[block->first]);
+	return plan->slicing->options->poll_instructions;
 }
 
-static bool block_has(const struct gw_ptx_flow *flow, uint32_t index,
-		      bool (*test)(const struct gw_ptx_instruction *))
+static bool is_on_every_trip(const struct gw_ptx_flow *flow, uint32_t block)
 {
-	for (uint32_t i = flow->blocks[index].first; i < flow->blocks[index].end; i++)
-		if (test(&flow->function->body[i]))
-			return true;
-	return false;
-}
-
-bool gw_writes_outside(const struct gw_ptx_instruction *at)
-{
-	bool stores = gw_ptx_op_info(at->op)->flags & GW_OPF_STORE ||
-		      (at->op == GW_OP_WMMA && gw_ptx_has(at, "store"));
-	return at->op == GW_OP_CALL ||
-	       (stores && (at->space == GW_PTX_GLOBAL || at->space == GW_PTX_GENERIC));
-}
-
-typedef bool block_test(const struct plan *plan, uint32_t block);
-
-/* Marks the blocks that are seeds, then spreads the mark along edges from those that let it. */
-static bool *flood(const struct plan *plan, block_test *is_seed, block_test *passes_on,
-		   bool backward)
-{
-	const struct gw_ptx_flow *flow = &plan->flow;
-	bool *marked = gw_pool_new(plan->pool, bool, flow->block_count);
-	uint32_t *work = gw_pool_new(plan->pool, uint32_t, flow->block_count), count = 0;
-	if (!marked || !work)
-		return NULL;
-	for (uint32_t i = 0; i < flow->block_count; i++)
-		if ((marked[i] = is_seed(plan, i)))
-			work[count++] = i;
-	while (count) {
-		uint32_t block = work[--count];
-		const struct gw_ptx_indices *edges = backward ? &flow->blocks[block].predecessors
-							      : &flow->blocks[block].successors;
-		for (uint32_t i = 0; i < edges->count && passes_on(plan, block); i++)
-			if (!marked[edges->items[i]]) {
-				marked[edges->items[i]] = true;
-				work[count++] = edges->items[i];
-			}
-	}
-	return marked;
-}
-
-static bool has_collective(const struct plan *plan, uint32_t block)
-{
-	return block_has(&plan->flow, block, gw_is_collective);
-}
-
-static bool has_no_barrier(const struct plan *plan, uint32_t block)
-{
-	return !starts_with_barrier(&plan->flow, block);
-}
-
-static bool stops_threads_singly(const struct plan *plan, uint32_t block)
-{
-	return plan->sites[block].polls && has_no_barrier(plan, block);
-}
-
-static bool is_entry(const struct plan *plan, uint32_t block)
-{
-	(void)plan;
-	return block == 0;
-}
-
-static bool writes_nothing(const struct plan *plan, uint32_t block)
-{
-	return !block_has(&plan->flow, block, gw_writes_outside);
+	const struct gw_ptx_loop *loop = &flow->loops[flow->blocks[block].loop];
+	return block == loop->header || (loop->natural && loop->latch != GW_PTX_NONE &&
+					 gw_ptx_dominates(flow, block, loop->latch));
 }
 
 static void gather(const struct plan *plan, struct loop_facts *facts)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
-	for (uint32_t i = 0; i < flow->block_count; i++) {
+	for (uint32_t i = flow->block_count; i-- > 0;) {
 		const struct gw_ptx_block *block = &flow->blocks[i];
 		if (block->loop == GW_PTX_NONE)
 			continue;
 		struct loop_facts *loop = &facts[block->loop];
-		uint32_t latch = flow->loops[block->loop].latch;
 		loop->weight += block->end - block->first;
-		if (!starts_with_barrier(flow, i)) {
-			if (!loop->uniform && !plan->divergent.blocks[i])
-				loop->uniform = i;
+		if (!plan->sites[i].may_stop)
 			continue;
-		}
-		loop->interrupted = true;
-		if (!loop->barrier && latch != GW_PTX_NONE && flow->loops[block->loop].natural &&
-		    gw_ptx_dominates(flow, i, latch))
-			loop->barrier = i;
+		loop->any = i;
+		if (is_on_every_trip(flow, i))
+			*(gw_is_marked(plan, i, BARRIER) ? &loop->barrier : &loop->passed) = i;
 	}
 }
 
-static void poll_loop(struct plan *plan, uint32_t header, struct loop_facts *facts,
-		      const struct counted_loop *counted, bool collective_ahead)
+static bool is_clean(const struct gw_ptx_taint *taint, const struct gw_ptx_operand *operand)
 {
-	uint32_t interval = plan->options->poll_instructions;
-	struct site site = { .polls = true, .weight = (uint32_t)GW_MIN(facts->weight, interval) };
-	if (facts->barrier) {
-		plan->sites[facts->barrier] = site;
-		return;
+	return !operand || operand->kind != GW_PTX_REGISTER || !taint->registers[operand->index];
+}
+
+/* Whether threads that enter the loop together end each strip together. */
+static bool strips_agree(const struct gw_ptx_taint *taint, uint32_t header,
+			 const struct counted_loop *loop)
+{
+	return !taint->blocks[header] && !taint->registers[loop->base] &&
+	       is_clean(taint, loop->bound) && is_clean(taint, loop->term) &&
+	       is_clean(taint, loop->stride);
+}
+
+static bool has_divergent_barrier(const struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->flow.block_count; i++)
+		if (gw_is_marked(plan, i, BARRIER) && plan->in_block.blocks[i])
+			return true;
+	return false;
+}
+
+/* Each trip's barrier has just found all the threads running, so they can afford one more. */
+static enum stop how_strips_stop(const struct plan *plan, uint32_t header,
+				 const struct loop_facts *facts, const struct counted_loop *loop)
+{
+	enum stop stop = plan->sites[header].may_stop;
+	if (gw_is_marked(plan, plan->flow.block_of[loop->jump], NARROWS))
+		return NOBODY;
+	if (facts->barrier && !plan->barriers_diverge)
+		return !plan->waits.why && strips_agree(&plan->in_block, header, loop) ? BLOCK
+										       : NOBODY;
+	return stop == WARP && !strips_agree(&plan->in_warp, header, loop) ? NOBODY : stop;
+}
+
+static void poll_at(struct plan *plan, uint32_t block, enum stop stops, uint64_t weight)
+{
+	plan->sites[block].stops = stops;
+	plan->sites[block].weight = (uint32_t)GW_MIN(weight, interval(plan));
+}
+
+/* Returns whether every trip is sure to come to a poll. */
+static bool poll_loop(struct plan *plan, uint32_t header, const struct loop_facts *facts,
+		      const struct counted_loop *counted)
+{
+	uint64_t strip = gw_divide_up(interval(plan), facts->weight);
+	enum stop stops = counted->bound && !facts->polls && strip >= SHORTEST_STRIP
+				  ? how_strips_stop(plan, header, facts, counted)
+				  : NOBODY;
+	if (stops) {
+		poll_at(plan, header, stops, facts->weight);
+		plan->sites[header].strip = (uint32_t)GW_MIN(strip, LONGEST_STRIP);
+		plan->sites[header].loop = counted;
+		return true;
 	}
-	site.warp_votes = collective_ahead;
-	/* Lanes cannot vote at this header, and one that stopped alone would hang the collective.
-	 */
-	if (collective_ahead && plan->divergent.blocks[header]) {
-		if (facts->uniform)
-			plan->sites[facts->uniform] = site;
-		facts->interrupted |= facts->uniform != 0;
-		return;
+	uint32_t block = facts->barrier			? facts->barrier
+			 : plan->sites[header].may_stop ? header
+			 : facts->passed		? facts->passed
+							: facts->any;
+	if (block)
+		poll_at(plan, block, plan->sites[block].may_stop, facts->weight);
+	return block && is_on_every_trip(&plan->flow, block);
+}
+
+/* A thread that spun where it cannot stop would wait for ever for one that had stopped. */
+static void keep_only_barriers(struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
+		struct site *site = &plan->sites[i];
+		if (site->strip || !gw_is_marked(plan, i, BARRIER))
+			*site = (struct site){ .marks = site->marks };
 	}
-	uint64_t strip = gw_divide_up(interval, GW_MAX(site.weight, 1));
-	if (counted->step && !facts->interrupted && strip >= SHORTEST_STRIP) {
-		site.strip = (uint32_t)GW_MIN(strip, LONGEST_STRIP);
-		site.loop = *counted;
-	}
-	plan->sites[header] = site;
-	facts->interrupted = true;
 }
 
 static int poll_loops(struct plan *plan)
@@ -152,22 +131,23 @@ static int poll_loops(struct plan *plan)
 	struct loop_facts *facts = gw_pool_new(plan->pool, struct loop_facts, flow->loop_count);
 	struct counted_loop *counted =
 		gw_pool_new(plan->pool, struct counted_loop, flow->loop_count);
-	bool *collective_ahead = flood(plan, has_collective, has_no_barrier, true);
-	if (!facts || !counted || !collective_ahead || gw_find_counted_loops(plan, counted) < 0)
+	if (!facts || !counted || gw_find_counted_loops(plan, counted) < 0)
 		return -ENOMEM;
 	gather(plan, facts);
 	for (uint32_t i = 0; i < flow->loop_count; i++) {
 		const struct gw_ptx_loop *loop = &flow->loops[i];
-		uint64_t whole = counted[i].most_trips * facts[i].weight;
-		bool is_short = whole && whole <= plan->options->poll_instructions;
-		if (!is_short)
-			poll_loop(plan, loop->header, &facts[i], &counted[i],
-				  collective_ahead[loop->header]);
+		uint64_t whole = counted[i].most_trips * GW_MIN(facts[i].weight, UINT32_MAX);
+		bool is_short = whole && whole <= interval(plan) && !facts[i].polls;
+		if (!is_short && !poll_loop(plan, loop->header, &facts[i], &counted[i]))
+			plan->unpolled_line =
+				flow->function->body[flow->blocks[loop->header].first].line;
 		if (loop->parent == GW_PTX_NONE)
 			continue;
 		facts[loop->parent].weight += is_short ? whole : 0;
-		facts[loop->parent].interrupted |= facts[i].interrupted;
+		facts[loop->parent].polls |= !is_short;
 	}
+	if (plan->unpolled_line && plan->waits.why)
+		keep_only_barriers(plan);
 	return 0;
 }
 
@@ -175,61 +155,111 @@ static int poll_loops(struct plan *plan)
 static void poll_straight_code(struct plan *plan)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
-	uint32_t interval = plan->options->poll_instructions, last = 0;
+	uint32_t last = 0;
 	for (uint32_t i = 0; i < flow->block_count; i++) {
 		const struct gw_ptx_block *block = &flow->blocks[i];
-		if (starts_with_barrier(flow, i) && block->loop == GW_PTX_NONE &&
-		    block->first - last >= interval)
-			plan->sites[i] = (struct site){ .polls = true, .weight = interval };
-		if (plan->sites[i].polls)
+		if (gw_is_marked(plan, i, BARRIER) && block->loop == GW_PTX_NONE &&
+		    block->first - last >= interval(plan))
+			poll_at(plan, i, THREAD, interval(plan));
+		if (plan->sites[i].stops)
 			last = block->first;
 	}
+}
+
+static bool polls_at_barrier(const struct plan *plan, uint32_t block)
+{
+	return plan->sites[block].stops && !plan->sites[block].strip &&
+	       gw_is_marked(plan, block, BARRIER);
+}
+
+/* Returns whether one may stop on a path that leads to no barrier and to no end. */
+static bool mark_stops(struct plan *plan)
+{
+	bool stranded = false;
+	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
+		const struct site *site = &plan->sites[i];
+		if (site->stops == THREAD_THEN_WARP)
+			gw_mark(plan, site->join, GATE);
+		if (!site->stops || site->stops == BLOCK || polls_at_barrier(plan, i))
+			continue;
+		gw_mark(plan, i, STOPS_ALONE);
+		stranded |= !gw_is_marked(plan, i, BEFORE_END);
+	}
+	return stranded;
 }
 
 static int choose_votes(struct plan *plan)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
-	bool *after_a_stop = flood(plan, stops_threads_singly, has_no_barrier, false);
-	if (!after_a_stop)
+	if (gw_flood(plan, BEFORE_END, LAST | BARRIER, 0, true) < 0)
 		return -ENOMEM;
 	/* Once one barrier is divergent, threads may pair any barrier with any other. */
-	bool all = false;
-	for (uint32_t i = 0; i < flow->block_count; i++)
-		all |= starts_with_barrier(flow, i) && plan->divergent.blocks[i];
+	bool all = mark_stops(plan) || plan->barriers_diverge;
+	if (gw_flood(plan, AFTER_STOP, STOPS_ALONE, BARRIER, false) < 0)
+		return -ENOMEM;
 	for (uint32_t i = 0; i < flow->block_count; i++) {
-		plan->sites[i].block_votes =
-			starts_with_barrier(flow, i) && (all || after_a_stop[i]);
-		plan->any_block_votes |= plan->sites[i].block_votes;
+		if (gw_is_marked(plan, i, BARRIER) && (all || gw_is_marked(plan, i, AFTER_STOP))) {
+			gw_mark(plan, i, VOTES);
+			plan->votes_reduce |=
+				gw_ptx_has_result(&flow->function->body[flow->blocks[i].first]);
+		} else if (polls_at_barrier(plan, i)) {
+			plan->sites[i].stops = BLOCK;
+		}
 	}
 	return 0;
+}
+
+static struct gw_reason why_no_safepoint(const struct plan *plan)
+{
+	if (plan->unsaveable.why)
+		return plan->unsaveable;
+	if (plan->unpolled_line && plan->waits.why)
+		return plan->waits;
+	if (plan->unpolled_line)
+		return (struct gw_reason){
+			"its lanes may be apart throughout a loop, with a warp collective ahead",
+			plan->unpolled_line
+		};
+	return (struct gw_reason){
+		plan->called_traits & LOOPS
+			? "its only long loops are in a function that stays a call"
+		: plan->flow.loop_count ? "its loops are all short"
+					: "it has no loop",
+		plan->function->line
+	};
 }
 
 static int number_points(struct plan *plan)
 {
 	struct gw_sliced_kernel *kernel = plan->kernel;
-	bool *clean = flood(plan, is_entry, writes_nothing, false);
-	if (!clean)
+	if (gw_flood(plan, BEFORE_STORE, FIRST, STORES, false) < 0 ||
+	    gw_flood(plan, AFTER_STORE, STORES, 0, false) < 0)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
-		kernel->can[GW_SWITCH] |= plan->sites[i].polls;
-		kernel->can[GW_FLUSH] |= plan->sites[i].polls && clean[i];
+		const struct site *site = &plan->sites[i];
+		uint32_t polled = site->strip ? plan->flow.block_of[site->loop->jump] : i;
+		kernel->can[GW_SWITCH] |= site->stops != NOBODY;
+		kernel->can[GW_FLUSH] |= site->stops && gw_is_marked(plan, polled, BEFORE_STORE) &&
+					 !(site->strip && gw_is_marked(plan, polled, STORES));
 	}
+	for (uint32_t i = 0; i < plan->flow.block_count && kernel->can[GW_SWITCH]; i++)
+		if (plan->sites[i].stops || gw_is_marked(plan, i, VOTES | GATE))
+			plan->sites[i].point = ++kernel->safepoints;
 	if (!kernel->can[GW_FLUSH])
 		kernel->withheld[GW_FLUSH] = (struct gw_reason){ "it writes before every safepoint",
-								 plan->function->line };
+								 plan->first_store_line };
 	if (!kernel->can[GW_SWITCH])
-		kernel->withheld[GW_FLUSH] = kernel->withheld[GW_SWITCH] =
-			(struct gw_reason){ "it has no safepoint", plan->function->line };
-	for (uint32_t i = 0; i < plan->flow.block_count && kernel->can[GW_SWITCH]; i++)
-		if (plan->sites[i].polls || plan->sites[i].block_votes)
-			plan->sites[i].point = ++kernel->safepoints;
+		kernel->withheld[GW_FLUSH] = kernel->withheld[GW_SWITCH] = why_no_safepoint(plan);
 	return 0;
 }
 
 int gw_place_safepoints(struct plan *plan)
 {
-	if (poll_loops(plan) < 0)
-		return -ENOMEM;
-	poll_straight_code(plan);
+	plan->barriers_diverge = has_divergent_barrier(plan);
+	if (!plan->unsaveable.why) {
+		if (poll_loops(plan) < 0)
+			return -ENOMEM;
+		poll_straight_code(plan);
+	}
 	return choose_votes(plan) < 0 ? -ENOMEM : number_points(plan);
 }

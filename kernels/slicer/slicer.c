@@ -6,6 +6,7 @@
 
 #include "kernels/ptx/print.h"
 #include "kernels/ptx/put.h"
+#include "kernels/slicer/control.h"
 #include "kernels/slicer/emit.h"
 
 /* The least that has scoped loads, activemask and unaligned barriers. CUDA 10.0 takes both. */
@@ -14,10 +15,28 @@ enum {
 	LEAST_SM = 70
 };
 
+/* From here a kernel may take more than 4,096 bytes of parameters. */
+#define LARGE_PARAMS_VERSION 81
+
 const char *gw_class_name(enum gw_class class)
 {
 	static const char *const names[] = { "sliced", "guarded", "opaque" };
 	return names[class];
+}
+
+uint64_t gw_context_bytes(const struct gw_sliced_kernel *kernel, uint32_t threads, uint32_t shared)
+{
+	return kernel->block_bytes + kernel->thread_bytes * gw_round_up(threads, 32) + shared;
+}
+
+uint32_t gw_dynamic_shared(const struct gw_sliced_kernel *kernel, enum gw_entry entry,
+			   uint32_t shared, uint32_t place)
+{
+	if (entry == GW_ENTRY_DIRECT)
+		return shared;
+	shared += kernel->extra_shared;
+	return kernel->wave_in_memory ? (uint32_t)gw_round_up(shared, GW_WAVE_PLACES) + place
+				      : shared;
 }
 
 static const char *join(struct gw_pool *pool, const char *name, const char *suffix)
@@ -57,96 +76,179 @@ static int describe(struct gw_pool *pool, const struct gw_ptx_function *function
 static int analyse(struct plan *plan)
 {
 	int result = gw_ptx_flow_build(plan->pool, plan->function, &plan->flow);
-	if (!result)
-		result = gw_ptx_liveness(plan->pool, &plan->flow, &plan->live_in);
-	if (!result)
-		result = gw_ptx_taint(plan->pool, &plan->flow, gw_ptx_varies, &plan->divergent);
-	if (result)
-		return result;
 	plan->kernel->loops = plan->flow.loop_count;
-	plan->sites = gw_pool_new(plan->pool, struct site, plan->flow.block_count);
-	return plan->sites ? gw_classify(plan) : -ENOMEM;
+	if (!result)
+		result = gw_mark_blocks(plan);
+	if (!result)
+		result = gw_ptx_find_constants(plan->pool, plan->function, &plan->known);
+	if (!result)
+		result = gw_find_waits(plan);
+	return result ? result : gw_plan_warps(plan);
 }
 
-static int name_entries(struct gw_pool *pool, const struct plan *plan)
+static int plan_safepoints(struct plan *plan, const struct gw_ptx_function *original)
+{
+	int result = gw_ptx_find_divergence(plan->pool, &plan->flow, plan->known, GW_PTX_BLOCK,
+					    NULL, &plan->in_block);
+	if (!result)
+		result = gw_place_safepoints(plan);
+	if (!result)
+		result = gw_pack_shared(plan, original);
+	if (result || !plan->kernel->can[GW_SWITCH])
+		return result;
+	result = gw_ptx_liveness(plan->pool, &plan->flow, &plan->live_in);
+	if (!result)
+		gw_size_context(plan);
+	return result;
+}
+
+/* Starts afresh, since a guarded worker keeps the kernel's own barriers and most of its calls. */
+static int plan_guarded(struct plan *plan, const struct gw_ptx_function *original)
+{
+	*plan = (struct plan){ .pool = plan->pool,
+			       .slicing = plan->slicing,
+			       .kernel = plan->kernel };
+	if (gw_flatten(plan, original) < 0)
+		return -ENOMEM;
+	gw_classify(plan);
+	return gw_pack_shared(plan, original);
+}
+
+static int make_plan(struct plan *plan, const struct gw_ptx_function *original)
+{
+	if (gw_flatten(plan, original) < 0)
+		return -ENOMEM;
+	gw_classify(plan);
+	if (plan->kernel->class == GW_SLICED && analyse(plan) < 0)
+		return -ENOMEM;
+	if (plan->kernel->class == GW_SLICED)
+		return plan_safepoints(plan, original);
+	return plan->kernel->class == GW_GUARDED ? plan_guarded(plan, original) : 0;
+}
+
+static int add_entry(FILE *out, struct gw_pool *names, const struct plan *plan, enum gw_entry entry,
+		     const char *suffix)
+{
+	plan->kernel->entries[entry] = join(names, plan->kernel->name, suffix);
+	gw_emit_worker(out, plan, suffix, entry == GW_ENTRY_RESUME);
+	return plan->kernel->entries[entry] ? 0 : -ENOMEM;
+}
+
+static int add_workers(FILE *out, struct gw_pool *names, const struct plan *plan)
 {
 	struct gw_sliced_kernel *kernel = plan->kernel;
-	for (enum gw_entry entry = 0; entry < GW_ENTRIES; entry++)
-		if (!(kernel->entries[entry] = join(pool, kernel->name, gw_entry_suffix(entry))))
-			return -ENOMEM;
-	if (!kernel->can[GW_SWITCH])
-		kernel->entries[GW_ENTRY_RESUME] = NULL;
+	kernel->can[GW_DRAIN] = true;
+	gw_emit_declarations(out, plan);
 	/* Saved registers may point into the stack, and two entries' frames need not match. */
-	else if (plan->local_rows)
+	if (!plan->local_rows && add_entry(out, names, plan, GW_ENTRY_WORKER, "$worker") < 0)
+		return -ENOMEM;
+	if (kernel->can[GW_SWITCH] && add_entry(out, names, plan, GW_ENTRY_RESUME, "$resume") < 0)
+		return -ENOMEM;
+	if (plan->local_rows)
 		kernel->entries[GW_ENTRY_WORKER] = kernel->entries[GW_ENTRY_RESUME];
 	return 0;
 }
 
-static int emit_entries(FILE *out, struct gw_pool *names, struct plan *plan)
+static int add_ragged(FILE *out, struct gw_pool *names, struct plan *plan,
+		      const struct gw_ptx_function *original, const struct gw_sliced_kernel *bare)
 {
-	struct gw_sliced_kernel *kernel = plan->kernel;
-	kernel->can[GW_DRAIN] = true;
-	gw_emit_direct(out, plan);
-	if (kernel->class == GW_SLICED && gw_place_safepoints(plan) < 0)
+	struct gw_sliced_kernel *ragged = gw_pool_new(names, struct gw_sliced_kernel, 1);
+	if (!ragged)
 		return -ENOMEM;
-	if (gw_lay_out(plan) < 0 || name_entries(names, plan) < 0)
-		return -ENOMEM;
-	if (kernel->entries[GW_ENTRY_WORKER] != kernel->entries[GW_ENTRY_RESUME])
-		gw_emit_worker(out, plan, false);
-	if (kernel->entries[GW_ENTRY_RESUME])
-		gw_emit_worker(out, plan, true);
-	return 0;
+	*ragged = *bare;
+	ragged->entries[GW_ENTRY_DIRECT] = plan->kernel->entries[GW_ENTRY_DIRECT];
+	plan->kernel->ragged = ragged;
+	plan->kernel = ragged;
+	gw_demote(ragged, GW_GUARDED, plan->rows_line,
+		  "its warp collectives are safe only in blocks whose x is a multiple of 32");
+	int result = plan_guarded(plan, original);
+	if (result || ragged->class == GW_OPAQUE)
+		return result;
+	ragged->can[GW_DRAIN] = true;
+	gw_emit_declarations(out, plan);
+	return add_entry(out, names, plan, GW_ENTRY_WORKER, "$ragged");
 }
 
-static int rewrite_kernel(FILE *out, struct gw_sliced_module *sliced, struct plan *plan)
+static bool has_room_for_wave(const struct slicing *slicing, const struct gw_sliced_kernel *kernel)
+{
+	uint32_t limit =
+		slicing->module->version >= LARGE_PARAMS_VERSION && kernel->param_bytes > 4096
+			? 32764
+			: 4096;
+	return gw_round_up(kernel->param_bytes, 8) + sizeof(struct gw_wave) <= limit;
+}
+
+static int rewrite_kernel(FILE *out, struct gw_pool *names, struct plan *plan,
+			  const struct gw_ptx_function *original)
 {
 	struct gw_sliced_kernel *kernel = plan->kernel;
-	struct gw_ptx_function *function = plan->function;
-	int result = describe(&sliced->pool, function, kernel);
-	if (plan->options->leave_opaque) {
-		const char *reason = join(&sliced->pool, plan->options->leave_opaque, "");
-		gw_demote(kernel, GW_OPAQUE, function->line, reason);
-	} else if (!result) {
-		result = gw_pin_arithmetic(plan->module, function);
-	}
+	kernel->wave_in_memory = !has_room_for_wave(plan->slicing, kernel);
+	const struct gw_sliced_kernel bare = *kernel;
+	if (make_plan(plan, original) < 0)
+		return -ENOMEM;
+	const char *leave_opaque = plan->slicing->options->leave_opaque;
+	if (leave_opaque && !(kernel->reason = join(names, leave_opaque, "")))
+		return -ENOMEM;
+
+	bool untouched = kernel->class == GW_OPAQUE || kernel->wave_in_memory;
+	kernel->entries[GW_ENTRY_DIRECT] = join(names, kernel->name, untouched ? "" : "$direct");
+	if (untouched || original->address_taken)
+		gw_ptx_print_function(out, original);
+	if (!untouched)
+		gw_emit_direct(out, plan, original);
+	if (!kernel->entries[GW_ENTRY_DIRECT] ||
+	    (kernel->class != GW_OPAQUE && add_workers(out, names, plan) < 0))
+		return -ENOMEM;
+	return kernel->class == GW_SLICED && plan->rows_line
+		       ? add_ragged(out, names, plan, original, &bare)
+		       : 0;
+}
+
+static int add_kernel(FILE *out, struct slicing *slicing, struct gw_sliced_module *sliced,
+		      const struct gw_ptx_function *original)
+{
+	struct gw_pool scratch = { 0 };
+	struct plan plan = { .pool = &scratch,
+			     .slicing = slicing,
+			     .kernel = &sliced->kernels[sliced->kernel_count++] };
+	if (slicing->options->leave_opaque)
+		gw_demote(plan.kernel, GW_OPAQUE, original->line, "");
+	int result = describe(&sliced->pool, original, plan.kernel);
 	if (!result)
-		result = analyse(plan);
-	if (result)
-		return result;
-	if (kernel->class != GW_OPAQUE)
-		return emit_entries(out, &sliced->pool, plan);
-	kernel->entries[GW_ENTRY_DIRECT] = kernel->name;
-	gw_ptx_print_function(out, function);
-	return 0;
+		result = rewrite_kernel(out, &sliced->pool, &plan, original);
+	gw_pool_free(&scratch);
+	return result;
+}
+
+static int prepare(struct gw_ptx_module *module)
+{
+	if (module->sm < LEAST_SM)
+		module->target = "sm_70";
+	module->version = GW_MAX(module->version, LEAST_VERSION);
+	int result = 0;
+	for (uint32_t i = 0; i < module->function_count && !result; i++)
+		result = gw_pin_arithmetic(module, module->functions[i]);
+	return result;
 }
 
 static int rewrite(FILE *out, struct gw_ptx_module *module, const struct gw_slice_options *options,
 		   struct gw_sliced_module *sliced)
 {
-	if (!options->leave_opaque && module->sm < LEAST_SM)
-		module->target = "sm_70";
-	if (!options->leave_opaque)
-		module->version = GW_MAX(module->version, LEAST_VERSION);
-	gw_ptx_print_preamble(out, module);
-
+	struct slicing slicing = { .module = module, .options = options };
 	sliced->kernels =
 		gw_pool_new(&sliced->pool, struct gw_sliced_kernel, module->function_count);
-	int result = sliced->kernels ? 0 : -ENOMEM;
+	if (!sliced->kernels || (!options->leave_opaque && prepare(module) < 0))
+		return -ENOMEM;
+	int result = gw_judge_callees(&slicing);
+	gw_ptx_print_preamble(out, module);
 	for (uint32_t i = 0; i < module->function_count && !result; i++) {
-		struct gw_ptx_function *function = module->functions[i];
-		struct gw_pool scratch = { 0 };
-		struct plan plan = {
-			.pool = &scratch, .options = options, .module = module, .function = function
-		};
-		if (function->is_defined && function->is_entry) {
-			plan.kernel = &sliced->kernels[sliced->kernel_count++];
-			result = rewrite_kernel(out, sliced, &plan);
-		} else if (function->is_defined) {
-			result = options->leave_opaque ? 0 : gw_pin_arithmetic(module, function);
+		const struct gw_ptx_function *function = module->functions[i];
+		if (function->is_defined && function->is_entry)
+			result = add_kernel(out, &slicing, sliced, function);
+		else if (function->is_defined)
 			gw_ptx_print_function(out, function);
-		}
-		gw_pool_free(&scratch);
 	}
+	gw_ptx_free(slicing.support);
 	return result;
 }
 

@@ -48,6 +48,10 @@ struct gw_sliced_kernel {
 	struct gw_kernel_param *params;
 	uint32_t param_count, param_bytes;
 	uint32_t required_block[3]; /* from .reqntid, or zeros */
+	uint32_t extra_shared;	    /* dynamic bytes that workers need before the client's */
+	bool wave_in_memory;	    /* in GW_WAVES, and the direct entry reports nothing */
+	/* If set, this guarded form is for blocks whose x is not a multiple of 32. */
+	struct gw_sliced_kernel *ragged;
 };
 
 /* One that a module defines, in .global or .const. */
@@ -82,6 +86,13 @@ int gw_slice(const struct gw_ptx_text *files, size_t count, const struct gw_slic
 
 /* Accepts NULL. */
 void gw_sliced_free(struct gw_sliced_module *module);
+
+/* Of a saved block of this many threads, with this much dynamic shared memory. */
+uint64_t gw_context_bytes(const struct gw_sliced_kernel *kernel, uint32_t threads, uint32_t shared);
+
+/* The dynamic shared bytes to launch an entry with. `place` is the wave's in GW_WAVES. */
+uint32_t gw_dynamic_shared(const struct gw_sliced_kernel *kernel, enum gw_entry entry,
+			   uint32_t shared, uint32_t place);
 
 const char *gw_class_name(enum gw_class class);
 

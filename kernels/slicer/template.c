@@ -1,90 +1,111 @@
 #include <assert.h>
-#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
+#include "kernels/ptx/put.h"
 #include "kernels/slicer/control.h"
 #include "kernels/slicer/emit.h"
 
 struct symbol {
 	const char *name;
-	const char *base;
+	size_t length;
 	uint64_t value;
 };
 
 /* clang-format off */
-#define WORKER(field) { "worker." #field, "gw$shared+", offsetof(struct gw_worker, field) }
-#define WAVE(field) { "wave." #field, "gw$wave+", offsetof(struct gw_wave, field) }
-#define FIELD(type, field) { #type "." #field, "", offsetof(struct gw_##type, field) }
-#define STATE(name) { #name, "", GW_WORKER_##name }
-#define ORDER(name) { #name, "", (uint32_t)GW_ORDER_##name << GW_ORDER_SHIFT }
-#define VALUE(name) { #name, "", GW_##name }
+#define SYMBOL(name, value) { name, sizeof(name) - 1, value }
+#define FIELD(type, field) SYMBOL(#type "." #field, offsetof(struct gw_##type, field))
+#define STATE(name) SYMBOL(#name, GW_WORKER_##name)
+#define ORDER(name) SYMBOL(#name, (uint32_t)GW_ORDER_##name << GW_ORDER_SHIFT)
+#define VALUE(name) SYMBOL(#name, GW_##name)
 
 static const struct symbol symbols[] = {
-	WORKER(ctaid), WORKER(state), WORKER(order), WORKER(work), WORKER(claimed), WORKER(context),
-	WORKER(bell), WORKER(began), WORKER(listened), WORKER(reported),
-	WAVE(mailboxes), WAVE(reports), WAVE(host_bell), WAVE(bell), WAVE(bell_at_launch),
-	WAVE(counter), WAVE(counter_base), WAVE(contexts), WAVE(grid), WAVE(blocks), WAVE(leftovers),
+	FIELD(worker, order), FIELD(worker, listened), FIELD(worker, reported), FIELD(worker, polls),
+	FIELD(worker, wrote), FIELD(worker, bell), FIELD(worker, began), FIELD(worker, parked),
+	FIELD(worker, ctaid), FIELD(worker, state), FIELD(worker, claimed), FIELD(worker, context),
+	FIELD(bell, count), FIELD(bell, refreshed),
+	FIELD(wave, mailboxes), FIELD(wave, reports), FIELD(wave, host_bell), FIELD(wave, bell),
+	FIELD(wave, contexts), FIELD(wave, bell_at_launch), FIELD(wave, counter),
+	FIELD(wave, counter_base), FIELD(wave, blocks), FIELD(wave, per_row), FIELD(wave, grid),
+	FIELD(wave, shared), FIELD(wave, leftovers),
 	FIELD(mailbox, order), FIELD(mailbox, block), FIELD(mailbox, context),
 	FIELD(report, progress), FIELD(report, arrived), FIELD(report, finished),
 	FIELD(report, claimed), FIELD(report, leaving_ns),
-	FIELD(bell, count), FIELD(bell, refreshed), FIELD(context, age_ns), FIELD(context, work),
+	FIELD(context, age_ns), FIELD(context, polls), FIELD(context, wrote),
 	STATE(RUNNING), STATE(EXHAUSTED), STATE(REFUSED), STATE(DRAINED), STATE(DROPPED), STATE(SAVED),
 	ORDER(SWITCH), ORDER(FLUSH), ORDER(ABORT),
 	VALUE(NO_CONTEXT), VALUE(CONTEXT_UNIT), VALUE(STATE_SHIFT), VALUE(WROTE_BIT),
-	VALUE(TICK_SHIFT), VALUE(SM_BITS),
+	VALUE(TICK_SHIFT), VALUE(SM_BITS), VALUE(ROW_BYTES),
 };
 /* clang-format on */
 
-static const struct symbol *find_symbol(const char *name, size_t length)
+static uint64_t value_of(const char *name, size_t length)
 {
 	const struct symbol *symbol = symbols;
-	while (strncmp(symbol->name, name, length) != 0 || symbol->name[length]) {
+	while (symbol->length != length || memcmp(symbol->name, name, length) != 0) {
 		symbol++;
 		assert(symbol < symbols + GW_COUNT(symbols));
 	}
-	return symbol;
+	return symbol->value;
+}
+
+static void put_symbol(const struct emitter *e, const char *name, size_t length)
+{
+	bool worker = strncmp(name, "worker", 6) == 0, wave = strncmp(name, "wave", 4) == 0;
+	bool whole = name[worker ? 6 : 4] == '>' && (worker || wave);
+	if (worker)
+		gw_put(e->out, e->plan->shared->name);
+	if (wave)
+		gw_put(e->out, !whole				 ? "gw$wave"
+			       : e->plan->kernel->wave_in_memory ? "global"
+								 : "param");
+	if (!whole)
+		gw_put_number(e->out, worker || wave ? "+" : "", (int64_t)value_of(name, length));
+}
+
+/* Returns the conversion's last character. */
+static const char *put_argument(FILE *out, const char *conversion, va_list *args)
+{
+	if (*conversion == '%')
+		putc_unlocked('%', out);
+	else if (*conversion == 's')
+		gw_put(out, va_arg(*args, const char *));
+	else if (*conversion == 'u')
+		gw_put_number(out, "", va_arg(*args, unsigned));
+	else if (*conversion++ == 'z')
+		gw_put_number(out, "", (int64_t)va_arg(*args, size_t));
+	else
+		gw_put_number(out, "", va_arg(*args, long long));
+	return conversion + (*conversion == 'l');
 }
 
 /* Labels stand at the margin, and instructions after a tab. */
 static bool is_label(const char *line)
 {
-	size_t length = strcspn(line, "\n");
-	return length && line[length - 1] == ':';
-}
-
-static void expand(const struct emitter *e, const char *format, char *out, const char *end)
-{
-	for (const char *c = format; *c; c++) {
-		assert(end - out > 64);
-		if ((c == format || c[-1] == '\n') && !is_label(c))
-			*out++ = '\t';
-		if (*c == '$' && (c == format || !isdigit((unsigned char)c[-1]))) { /* not %1$s */
-			out = stpcpy(out, "gw$");
-		} else if (*c == '#') {
-			out += sprintf(out, "%u", e->instance);
-		} else if (*c == '<') {
-			size_t length = strcspn(++c, ">");
-			const struct symbol *symbol = find_symbol(c, length);
-			out += sprintf(out, "%s%llu", symbol->base,
-				       (unsigned long long)symbol->value);
-			c += length;
-		} else {
-			*out++ = *c;
-		}
-	}
-	*out = '\0';
+	const char *end = strchr(line, '\n');
+	return end && end[-1] == ':';
 }
 
 void gw_emit(const struct emitter *e, const char *format, ...)
 {
-	char expanded[4096];
-	expand(e, format, expanded, expanded + sizeof(expanded));
 	va_list args;
 	va_start(args, format);
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* the conversions are those of `format` */
-	vfprintf(e->out, expanded, args);
-#pragma GCC diagnostic pop
+	for (const char *c = format; *c; c++) {
+		if ((c == format || c[-1] == '\n') && !is_label(c))
+			putc_unlocked('\t', e->out);
+		if (*c == '$') {
+			gw_put(e->out, "gw$");
+		} else if (*c == '#') {
+			gw_put_number(e->out, "", e->instance);
+		} else if (*c == '%') {
+			c = put_argument(e->out, c + 1, &args);
+		} else if (*c == '<') {
+			const char *name = c + 1;
+			c = strchr(name, '>');
+			put_symbol(e, name, (size_t)(c - name));
+		} else {
+			putc_unlocked(*c, e->out);
+		}
+	}
 	va_end(args);
 }

@@ -63,7 +63,7 @@ TEST(what_is_withheld_has_a_reason_and_a_line)
 	assert_string_equal(test_text(json, "kernels.0.source_file"), "/src/lock.cu");
 	assert_int_equal(test_number(json, "kernels.0.source_line"), 42);
 	assert_string_equal(test_text(json, "kernels.1.class"), "sliced");
-	assert_contains(test_text(json, "kernels.1.withheld.switch.reason"), "safepoint");
+	assert_contains(test_text(json, "kernels.1.withheld.switch.reason"), "no loop");
 	assert_int_equal(test_number(json, "kernels.1.withheld.switch.line"), 10);
 	json_decref(json);
 	assert_contains(test_giveway("inspect", "--estimate", path.text).out,
@@ -95,8 +95,9 @@ TEST(blocks_per_sm_follow_the_gpu_and_the_shape)
 	assert_blocks(loop_ptx, NULL, NULL, 128, 7);
 	assert_blocks(loop_ptx, "--gpu=h100", "--block=512", 128, 11);
 	assert_blocks(loop_ptx, "--block=32", "--shared=30000", 32, 3);
-	assert_blocks(TEST_PTX_HEADER ".entry last() { bar.sync 15; ret; }", "--gpu=h100", NULL,
-		      256, 4);
+	/* Guarded, so that it keeps its barrier's number. */
+	assert_blocks(TEST_PTX_HEADER ".entry last() { bar.sync 15; brkpt; ret; }", "--gpu=h100",
+		      NULL, 256, 4);
 }
 
 static struct test_result with_path(const char *folder, const char *file)

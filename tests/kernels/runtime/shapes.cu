@@ -194,7 +194,43 @@ static __device__ __attribute__((noinline)) unsigned place_apart()
 
 KERNEL index_in_function(unsigned *data, unsigned n)
 {
-	data[place_apart()] += n;
+	for (unsigned i = 0; i < n; i++)
+		data[place_apart()] += mix(i);
+}
+
+static __device__ __attribute__((noinline)) unsigned place_deep(unsigned depth)
+{
+	return depth ? mix(place_deep(depth - 1)) ^ place_deep(depth / 2) : place();
+}
+
+KERNEL index_in_recursion(unsigned *data, unsigned n)
+{
+	data[place()] += place_deep(n);
+}
+
+// The two sides cannot meet in one warp, provided that warps lie along x.
+KERNEL warps_apart(unsigned *data, unsigned n)
+{
+	unsigned x = data[place()];
+	if (threadIdx.x < 32) {
+		for (unsigned i = 0; i < n; i++)
+			x = mix(x + swap_lanes(x, 1));
+	} else {
+		for (unsigned i = 0; i < n; i++)
+			x = mix(x ^ swap_lanes(x, 2)) * 3;
+	}
+	data[place()] = x;
+}
+
+// Notes which blocks ran, by the low bits of their numbers, and as what.
+KERNEL whereabouts(unsigned *data, unsigned n)
+{
+	unsigned *own = data + block() % 64 * 4;
+	for (unsigned i = 0; i < n; i++)
+		own[3] = own[3] * 3 + 1;
+	own[0] = blockIdx.x;
+	own[1] = blockIdx.y;
+	own[2] = blockIdx.z;
 }
 
 namespace first

@@ -1,6 +1,7 @@
 /* Kernels of awkward shapes give what the untouched PTX gives, however they are preempted. */
 #include <stdio.h>
 
+#include "kernels/runtime/state.h"
 #include "tests/kernels/runtime/force.h"
 
 enum {
@@ -157,6 +158,73 @@ TEST(a_loop_around_a_call_can_stop)
 	survives_switching("calls", even);
 }
 
+TEST(a_function_is_given_its_blocks_index)
+{
+	survives_switching("index_in_function", odd);
+}
+
+TEST(a_block_whose_warps_straddle_rows_gets_the_guarded_form)
+{
+	survives_switching("warps_apart", even);
+	struct bench *bench = open_shapes(1, 30);
+	struct gw_shape shape = { .grid = { 6, 1, 1 }, .block = { 16, 4, 1 } };
+	struct gw_launch launch = expect(bench, "warps_apart", shape, trips(20));
+	assert_int_equal(launch.kernel->sliced->class, GW_GUARDED);
+	force_sliced(bench->force, &launch, GW_TECHNIQUES);
+	assert_unchanged(bench, "warps_apart");
+	gw_launch_release(&launch);
+	close_bench(bench);
+}
+
+/* Nobody can wait for so many blocks, so the claim counter is set to skip all but the last. */
+static void ends_in_the_right_place(struct gw_shape shape, uint64_t last)
+{
+	struct bench *bench = open_shapes(1, 30);
+	struct force *force = bench->force;
+	struct gw_error error;
+	uint32_t n = trips(100), count = 0;
+	struct gw_launch launch = force_prepare(bench->program, "whereabouts", shape,
+						(void *[]){ &bench->address, &n });
+	gw_run_begin(force->run, &launch);
+	uint64_t skipped = launch.blocks - last, start = force->run->counter_base + skipped;
+	memcpy(bench->words, &start, sizeof(start));
+	assert_ok(GW_TRY(force->device, &error, copy_to_device, force->stream,
+			 force->run->runtime->control +
+				 (uint64_t)force->run->counter * CONTROL_STRIDE,
+			 bench->words, sizeof(start)),
+		  &error);
+	assert_ok(GW_TRY(force->device, &error, stream_synchronize, force->stream), &error);
+	memset(bench->words, 0, sizeof(bench->expected));
+	for (int round = 0; gw_run_backlog(force->run); round++) {
+		force_wave(force, 4);
+		force_advance(force, 3000);
+		if (round < 8)
+			force_order_all(force, GW_ORDER_SWITCH);
+		force_wait(force);
+	}
+	gw_run_end(force->run);
+	assert_true(force->evicted[GW_SWITCH] > 0);
+	while (n--)
+		count = count * 3 + 1;
+	for (uint64_t block = skipped; block < launch.blocks; block++) {
+		uint64_t row = block / shape.grid[0];
+		uint32_t right[] = { block % shape.grid[0], row % shape.grid[1],
+				     row / shape.grid[1], count };
+		assert_memory_equal(&bench->words[block % 64 * 4], right, sizeof(right));
+	}
+	gw_launch_release(&launch);
+	close_bench(bench);
+}
+
+TEST(a_grid_may_have_more_blocks_than_32_bits_can_count)
+{
+	ends_in_the_right_place((struct gw_shape){ { 1 << 30, 4, 1 }, { 1, 1, 1 }, 0 }, 20);
+	ends_in_the_right_place((struct gw_shape){ { 477218590, 3, 3 }, { 1, 1, 1 }, 0 }, 30);
+	ends_in_the_right_place((struct gw_shape){ { 7, 65535, 65535 }, { 1, 1, 1 }, 0 }, 30);
+	ends_in_the_right_place((struct gw_shape){ { INT32_MAX, 65535, 65535 }, { 1, 1, 1 }, 0 },
+				20);
+}
+
 /* The host sees each block's one write land, and only then orders the flush. */
 TEST(a_flush_after_one_threads_write_becomes_a_switch)
 {
@@ -227,11 +295,11 @@ TEST(blocks_that_wait_for_each_other_are_only_drained)
 TEST(an_opaque_kernel_runs_whole)
 {
 	struct bench *bench = open_shapes(1, 30);
-	struct gw_launch launch = expect(bench, "index_in_function", odd, 5);
+	struct gw_launch launch = expect(bench, "index_in_recursion", odd, 3);
 	assert_int_equal(launch.kernel->sliced->class, GW_OPAQUE);
 	assert_false(launch.has_workers);
 	force_direct(bench->force, &launch);
-	assert_unchanged(bench, "index_in_function");
+	assert_unchanged(bench, "index_in_recursion");
 	gw_launch_release(&launch);
 	close_bench(bench);
 }
@@ -290,6 +358,9 @@ int main(void)
 		cmocka_unit_test(a_warp_with_a_shuffle_ahead_stops_whole),
 		cmocka_unit_test(registers_of_every_width_are_saved),
 		cmocka_unit_test(a_loop_around_a_call_can_stop),
+		cmocka_unit_test(a_function_is_given_its_blocks_index),
+		cmocka_unit_test(a_block_whose_warps_straddle_rows_gets_the_guarded_form),
+		cmocka_unit_test(a_grid_may_have_more_blocks_than_32_bits_can_count),
 		cmocka_unit_test(a_flush_after_one_threads_write_becomes_a_switch),
 		cmocka_unit_test(a_flush_racing_with_a_write_never_repeats_it),
 		cmocka_unit_test(blocks_that_wait_for_each_other_are_only_drained),

@@ -57,8 +57,11 @@ TEST(a_loop_that_ends_on_what_others_write_is_guarded)
 		     GW_GUARDED, "wait");
 	assert_class("", "L: ld.global.cg.u32 x, [at]; setp.eq.u32 p, x, 0; @p bra L;", GW_GUARDED,
 		     "wait");
-	assert_class("", "L: nanosleep.u32 20;" REPEAT, GW_GUARDED, "wait");
-	assert_class(".func f() { membar.gl; ret; }", "L: call f;" REPEAT, GW_GUARDED, "function");
+	assert_class("", "L: nanosleep.u32 20; ld.u32 x, [at]; setp.eq.u32 p, x, 0; @p bra L;",
+		     GW_GUARDED, "wait");
+	assert_class(".func f() { membar.gl; ret; }",
+		     "L: call f; ld.global.u32 x, [at]; setp.eq.u32 p, x, 0; @p bra L;", GW_GUARDED,
+		     "wait");
 	assert_class(".shared .u32 s;",
 		     "L: ld.volatile.global.u32 x, [at]; st.shared.u32 [s], x; bar.sync 0;"
 		     "ld.shared.u32 i, [s]; setp.eq.u32 p, i, 0; @p bra L;",
@@ -71,43 +74,119 @@ TEST(a_loop_that_only_counts_with_atomics_is_sliced)
 		     GW_SLICED, NULL);
 }
 
-TEST(a_collective_is_sliced_only_if_every_thread_reaches_it)
+TEST(a_sleep_or_a_fence_alone_is_no_wait)
 {
-	assert_class("", "setp.gt.u32 p, n, 9; @p ret; shfl.sync.idx.b32 x, t, 0, 31, -1;",
-		     GW_SLICED, NULL);
-	assert_class("", "setp.gt.u32 p, t, 9; @p ret; shfl.sync.idx.b32 x, t, 0, 31, -1;",
-		     GW_GUARDED, "collective");
+	assert_class("", "L: nanosleep.u32 20;" REPEAT, GW_SLICED, NULL);
+	assert_class("", "L: st.global.u32 [at], i; membar.gl;" REPEAT, GW_SLICED, NULL);
 }
 
-TEST(state_that_cannot_be_saved_is_guarded)
+TEST(waiting_within_the_block_is_sliced)
 {
-	assert_class("", "frobnicate.u32 x, t;", GW_GUARDED, "state");
-	assert_class("", "cp.async.commit_group;", GW_GUARDED, "state");
-	assert_class("", "bar.sync 1, 64;", GW_GUARDED, "barrier");
-	assert_class("", "add.cc.u32 x, t, n; bar.sync 0; addc.u32 x, t, n;", GW_GUARDED, "carry");
-	assert_class("", "add.cc.u32 x, t, n; addc.u32 x, t, n;", GW_SLICED, NULL);
-	assert_class(".func f() { bar.sync 0; ret; }", "call f;", GW_GUARDED, "function");
+	assert_class(".shared .u32 s;",
+		     "L: ld.volatile.shared.u32 x, [s]; setp.eq.u32 p, x, 0; @p bra L;", GW_SLICED,
+		     NULL);
+	assert_class("", "L: ld.acquire.cta.u32 x, [at]; setp.eq.u32 p, x, 0; @p bra L;", GW_SLICED,
+		     NULL);
+}
+
+static bool writes(const char *body, const char *text)
+{
+	struct gw_sliced_module *module = slice_body("", body);
+	bool found = strstr(module->ptx, text);
+	gw_sliced_free(module);
+	return found;
+}
+
+#define SHUFFLE "shfl.sync.idx.b32 x, t, 0, 31, -1;"
+#define ODD_LANES "and.b32 x, t, 1; setp.ne.u32 p, x, 0;"
+
+TEST(lanes_that_leave_the_last_collective_behind_are_taken_out_of_its_mask)
+{
+	assert_class("", ODD_LANES "@p ret;" SHUFFLE, GW_SLICED, NULL);
+	assert_true(writes(ODD_LANES "@p ret;" SHUFFLE, "31, gw$live;"));
+	assert_false(writes("setp.gt.u32 p, n, 9; @p ret;" SHUFFLE, "31, gw$live;"));
+}
+
+TEST(a_collective_that_some_lanes_pass_by_needs_the_warp_to_wait_next)
+{
+	assert_class("", ODD_LANES "@p bra J;" SHUFFLE "J: bar.sync 0;" SHUFFLE, GW_SLICED, NULL);
+	assert_class("", ODD_LANES "@p bra J;" SHUFFLE "J: bar.warp.sync -1;", GW_SLICED, NULL);
+	/* The second may meet the first, and then itself count on the others having exited. */
+	assert_class("", ODD_LANES "@p bra J;" SHUFFLE "J:" SHUFFLE, GW_GUARDED, "collective");
+	assert_class("", ODD_LANES "@p bra J;" SHUFFLE "ret; J:" SHUFFLE, GW_GUARDED, "collective");
+}
+
+TEST(a_proof_that_needs_whole_rows_comes_with_a_guarded_form)
+{
+	struct gw_sliced_module *module =
+		slice_body("", "setp.lt.u32 p, t, 64; @p bra J;" SHUFFLE "ret; J:" SHUFFLE);
+	assert_int_equal(module->kernels->class, GW_SLICED);
+	assert_int_equal(module->kernels->ragged->class, GW_GUARDED);
+	gw_sliced_free(module);
+	module = slice_body("", "setp.lt.u32 p, t, 64; @p ret;" SHUFFLE);
+	assert_null(module->kernels->ragged);
+	gw_sliced_free(module);
+}
+
+TEST(what_is_not_known_to_be_safe_is_guarded)
+{
+	assert_class("", "frobnicate.u32 x, t;", GW_GUARDED, "do not know");
+	assert_class("", "alloca.u64 at, 8;", GW_GUARDED, "state");
+	assert_class("", "mbarrier.init.b64 [at], 1;", GW_GUARDED, "mbarrier");
+	assert_class("", "cp.async.mbarrier.arrive.b64 [at];", GW_GUARDED, "mbarrier");
+	assert_class("", "bar.red.popc.u32 x, 1, 64, p;", GW_GUARDED, "barrier");
+	assert_class("", "mov.u32 x, %reserved_smem_offset_1;", GW_GUARDED, "shared memory");
+	assert_class(".func f() { frobnicate; ret; }", "call f;", GW_GUARDED, "do not know");
+}
+
+#define READS_INDEX ".reg .b32 r; mov.u32 r, %ctaid.x;"
+#define THROUGH_POINTER "mov.u64 at, f; P0: .callprototype _ (); call at, (), P0;"
+
+TEST(a_function_that_cannot_be_inlined_limits_its_caller)
+{
+	assert_class(".func f() { bar.sync 0; " READS_INDEX " ret; }", "call f;", GW_SLICED, NULL);
+	assert_class(".func f() { call f; ret; }", "call f;", GW_SLICED, NULL);
+	assert_class(".func f() { bar.sync 0; call f; ret; }", "call f;", GW_GUARDED, "recursive");
+	assert_class(".func f() { " READS_INDEX " call f; ret; }", "call f;", GW_OPAQUE, "index");
+	assert_class(".func f() { ret; } .func g() { exit; }", THROUGH_POINTER, GW_SLICED, NULL);
+	assert_class(".func f() { exit; }", THROUGH_POINTER, GW_GUARDED, "pointer");
+}
+
+TEST(inlining_that_would_explode_stops)
+{
+	char functions[3072] = ".func f0() { bar.sync 0; ret; }";
+	for (int i = 1; i < 30; i++)
+		sprintf(strchr(functions, '\0'), ".func f%d() { call f%d; call f%d; ret; }", i,
+			i - 1, i - 1);
+	assert_class(functions, "call f5;", GW_SLICED, NULL);
+	assert_class(functions, "call f29;", GW_GUARDED, "too large");
 }
 
 TEST(what_needs_its_real_grid_is_opaque)
 {
 	assert_class("", "mov.u32 x, %envreg1;", GW_OPAQUE, "whole grid");
 	assert_class("", "mov.u32 x, %cluster_ctarank;", GW_OPAQUE, "clusters");
-	assert_class(".func f() { .reg .b32 r; mov.u32 r, %ctaid.x; ret; }", "call f;", GW_OPAQUE,
-		     "index");
 	assert_class(".extern .func f();", "call f;", GW_OPAQUE, "outside");
 }
 
-TEST(shared_memory_at_its_limit_is_opaque)
+TEST(static_shared_memory_past_its_limit_becomes_dynamic)
 {
-	assert_class(".shared .b8 s[49088];", "mov.u32 x, s;", GW_SLICED, NULL);
-	assert_class(".shared .b8 s[49089];", "mov.u32 x, s;", GW_OPAQUE, "shared memory");
+	struct gw_sliced_module *module = slice_body(".shared .b8 s[49088];", "mov.u32 x, s;");
+	assert_int_equal(module->kernels->extra_shared, 0);
+	gw_sliced_free(module);
+	module = slice_body(".shared .b8 s[49089];", "mov.u32 x, s;");
+	assert_int_equal(module->kernels->class, GW_SLICED);
+	assert_int_equal(module->kernels->extra_shared, 49168);
+	gw_sliced_free(module);
 }
 
 TEST(the_reason_has_its_line)
 {
-	struct gw_sliced_module *module = slice_body("", "mov.u32 x, 1;\n\nbar.sync 1;");
+	struct gw_sliced_module *module = slice_body("", "mov.u32 x, 1;\n\nfrobnicate;");
 	assert_int_equal(module->kernels->reason_line, 7);
+	gw_sliced_free(module);
+	module = slice_body("", "\nst.global.u32 [at], i;\nL:" REPEAT);
+	assert_int_equal(module->kernels->withheld[GW_FLUSH].line, 6);
 	gw_sliced_free(module);
 }
 
@@ -133,12 +212,30 @@ TEST(a_short_loop_is_left_alone)
 	assert_techniques("L: add.s32 i, i, 1; setp.ne.s32 p, i, 16000; @p bra L;", true, true);
 }
 
-static bool writes(const char *body, const char *text)
+TEST(a_call_that_writes_nothing_outside_allows_a_flush)
 {
-	struct gw_sliced_module *module = slice_body("", body);
-	bool found = strstr(module->ptx, text);
-	gw_sliced_free(module);
-	return found;
+	static const char *const bodies[] = { "", "st.u32 [0], 0;" };
+	for (size_t i = 0; i < GW_COUNT(bodies); i++) {
+		char function[64];
+		snprintf(function, sizeof(function), ".func f() { %s ret; }", bodies[i]);
+		struct gw_sliced_module *module = slice_body(function, "call f; L:" REPEAT);
+		assert_int_equal(module->kernels->can[GW_FLUSH], i == 0);
+		gw_sliced_free(module);
+	}
+}
+
+TEST(a_loop_with_no_barrier_can_stop_whatever_lies_ahead)
+{
+#define UNEVEN "L: add.s32 i, i, 1; setp.lt.u32 p, i, t; @p bra L;"
+	assert_techniques(UNEVEN "bar.sync 0;", true, true);
+	assert_techniques("bar.sync 0;" UNEVEN SHUFFLE, true, true);
+	assert_techniques("L:" SHUFFLE "add.s32 i, i, 1; setp.lt.u32 p, i, t; @p bra L;", true,
+			  true);
+}
+
+TEST(a_pointer_to_the_parameters_is_never_saved)
+{
+	assert_techniques("cvta.param.u64 at, P; L:" REPEAT, false, false);
 }
 
 TEST(uniform_barriers_stay_cheap)
@@ -212,6 +309,8 @@ TEST(ptxas_takes_every_rewrite)
 	char *shapes = test_read(test_built("ptx/tests/kernels/runtime/shapes.ptx").text, NULL);
 	assert_assembles(shapes);
 	free(shapes);
+	assert_assembles(".version 7.4\n.target sm_75\n.address_size 64\n"
+			 ".visible .entry child() { ret; } .visible .global .u64 table = child;");
 }
 
 int main(void)
@@ -219,13 +318,23 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_loop_that_ends_on_what_others_write_is_guarded),
 		cmocka_unit_test(a_loop_that_only_counts_with_atomics_is_sliced),
-		cmocka_unit_test(a_collective_is_sliced_only_if_every_thread_reaches_it),
-		cmocka_unit_test(state_that_cannot_be_saved_is_guarded),
+		cmocka_unit_test(a_sleep_or_a_fence_alone_is_no_wait),
+		cmocka_unit_test(waiting_within_the_block_is_sliced),
+		cmocka_unit_test(
+			lanes_that_leave_the_last_collective_behind_are_taken_out_of_its_mask),
+		cmocka_unit_test(a_collective_that_some_lanes_pass_by_needs_the_warp_to_wait_next),
+		cmocka_unit_test(a_proof_that_needs_whole_rows_comes_with_a_guarded_form),
+		cmocka_unit_test(what_is_not_known_to_be_safe_is_guarded),
+		cmocka_unit_test(a_function_that_cannot_be_inlined_limits_its_caller),
+		cmocka_unit_test(inlining_that_would_explode_stops),
 		cmocka_unit_test(what_needs_its_real_grid_is_opaque),
-		cmocka_unit_test(shared_memory_at_its_limit_is_opaque),
+		cmocka_unit_test(static_shared_memory_past_its_limit_becomes_dynamic),
 		cmocka_unit_test(the_reason_has_its_line),
 		cmocka_unit_test(a_kernel_that_writes_before_every_safepoint_cannot_flush),
 		cmocka_unit_test(a_short_loop_is_left_alone),
+		cmocka_unit_test(a_call_that_writes_nothing_outside_allows_a_flush),
+		cmocka_unit_test(a_loop_with_no_barrier_can_stop_whatever_lies_ahead),
+		cmocka_unit_test(a_pointer_to_the_parameters_is_never_saved),
 		cmocka_unit_test(uniform_barriers_stay_cheap),
 		cmocka_unit_test(a_product_with_one_use_is_fused),
 		cmocka_unit_test(any_other_product_is_rounded),
