@@ -11,7 +11,7 @@
 #include "tests/support/test.h"
 
 enum {
-	USUAL_COUNT = 400,
+	USUAL_COUNT = 500,
 	BATCH = 500,
 	MOST_FAILURES = 5
 };
