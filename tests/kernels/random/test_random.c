@@ -11,7 +11,7 @@
 #include "tests/support/test.h"
 
 enum {
-	USUAL_COUNT = 500,
+	USUAL_COUNT = 300,
 	BATCH = 500,
 	MOST_FAILURES = 5
 };
@@ -22,14 +22,9 @@ static const char *const feature_names[] = {
 #undef X
 };
 
-/* A kernel with one of these need not be sliced. */
+/* Three watch what other blocks write. A call that cannot be inlined is sliced only rarely. */
 static const uint64_t may_be_withheld =
-	GEN_BIT(GEN_CHAIN) | GEN_BIT(GEN_ODD_CALLS) | GEN_BIT(GEN_LOCKS) | GEN_BIT(GEN_SIGNALS) |
-	GEN_BIT(GEN_RETRIES) | GEN_BIT(GEN_ACTIVE_MASK) | GEN_BIT(GEN_FULL_SHARED) |
-	GEN_BIT(GEN_FULL_PARAMS) | GEN_BIT(GEN_ODD_BARRIERS) | GEN_BIT(GEN_REDUCTIONS) |
-	GEN_BIT(GEN_TEAMS) | GEN_BIT(GEN_GROUPS) | GEN_BIT(GEN_CALLED_GRID) |
-	GEN_BIT(GEN_CALLED_SYNC) | GEN_BIT(GEN_CALLED_SHARED) | GEN_BIT(GEN_CALLED_EXITS) |
-	GEN_BIT(GEN_CARRY) | GEN_BIT(GEN_VECTORS) | GEN_BIT(GEN_ASYNC) | GEN_BIT(GEN_MATRICES);
+	GEN_BIT(GEN_RETRIES) | GEN_BIT(GEN_LOCKS) | GEN_BIT(GEN_CHAIN) | GEN_BIT(GEN_ODD_CALLS);
 
 struct seeds {
 	uint64_t first, count;
@@ -114,8 +109,10 @@ static void shrink(uint64_t seed, enum trial_stage stage)
 
 static void assert_exercised(const struct tally *all, const struct tally *by_feature)
 {
+	if (all->classes[GW_SLICED] < all->kernels / 2)
+		fail_msg("under half of the kernels were sliced");
 	for (enum gw_technique i = 0; i < GW_TECHNIQUES; i++)
-		if (all->evicted[i] < all->kernels / 4)
+		if (all->evicted[i] < all->kernels)
 			fail_msg("too few blocks left by %s", gw_technique_name(i));
 	for (enum gen_feature i = 0; i < GEN_FEATURE_COUNT; i++) {
 		if (!by_feature[i].kernels)
