@@ -72,8 +72,7 @@ static enum gw_exit emit(const struct gw_invocation *call, const struct gw_files
 	gw_sliced_free(module);
 	if (!has_ptx)
 		return gw_complain(call->command, GW_EXIT_FAILED,
-				   "%s is machine code, which is not rewritten",
-				   files->items->name);
+				   "%s is machine code, which is not rewritten", call->operands[0]);
 	struct gw_output output = gw_command_output(call);
 	return gw_command_finish(call, &output, GW_EXIT_OK);
 }
@@ -94,7 +93,7 @@ static enum gw_exit add_group(const struct gw_invocation *call, struct gw_file_g
 		result = gw_fail_memory(&error);
 	if (result)
 		gw_complain(call->command, GW_EXIT_FAILED, "%s", error.text);
-	else if (survey.estimated && !report->options->estimate)
+	else if (survey.estimated && survey.caveat.text[0])
 		gw_complain(call->command, GW_EXIT_OK, "%s: figures are estimates: %s", path,
 			    survey.caveat.text);
 	gw_survey_free(&survey);

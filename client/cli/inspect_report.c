@@ -1,5 +1,6 @@
 #include "client/cli/inspect_report.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/runtime/program.h"
@@ -119,11 +120,11 @@ static void describe_costs(struct kernel_row *row, const struct gw_surveyed_kern
 	row->original = describe_cost(&kernel->original, row->estimated);
 	for (enum gw_entry entry = 0; entry < GW_ENTRIES; entry++)
 		row->entries[entry] = describe_cost(&kernel->entries[entry], row->estimated);
-	const struct cost *after = kernel->entries[GW_ENTRY_WORKER].exists
+	const struct cost *after = kernel->sliced->class != GW_OPAQUE
 					   ? &row->entries[GW_ENTRY_WORKER]
 					   : &row->original;
 	row->blocks_after = after->blocks;
-	if (!kernel->original.exists)
+	if (!kernel->original.exists || after->blocks == GW_ABSENT)
 		return;
 	const char *about = row->estimated ? "~" : "";
 	snprintf(row->registers_text, sizeof(row->registers_text), "%s%d -> %s%d%s", about,
@@ -193,27 +194,48 @@ static void describe_techniques(struct gw_inspect_report *report, struct kernel_
 	}
 }
 
-/* What to call it in `giveway run`: its plain name, unless another kernel has that too. */
-static const char *shown_name(struct gw_inspect_report *report,
-			      const struct gw_sliced_module *module, uint32_t which)
+struct name {
+	const char *plain;
+	uint32_t kernel;
+};
+
+static int compare_names(const void *a, const void *b)
 {
-	char plain[1024], other[sizeof(plain)];
-	gw_demangle(module->kernels[which].name, plain, sizeof(plain));
-	for (uint32_t i = 0; i < module->kernel_count && plain[0]; i++) {
-		gw_demangle(module->kernels[i].name, other, sizeof(other));
-		if (i != which && strcmp(plain, other[0] ? other : module->kernels[i].name) == 0)
-			plain[0] = '\0';
+	return strcmp(((const struct name *)a)->plain, ((const struct name *)b)->plain);
+}
+
+/* What to call each in `giveway run`: its plain name, unless another has that too. Or NULL. */
+static const char **choose_names(struct gw_inspect_report *report,
+				 const struct gw_sliced_module *module)
+{
+	uint32_t count = module->kernel_count;
+	struct name *names = gw_pool_new(&report->pool, struct name, count);
+	const char **shown = gw_pool_new(&report->pool, const char *, count);
+	for (uint32_t i = 0; names && i < count; i++) {
+		char plain[1024];
+		gw_demangle(module->kernels[i].name, plain, sizeof(plain));
+		names[i] =
+			(struct name){ keep(report, *plain ? plain : module->kernels[i].name), i };
 	}
-	return keep(report, plain[0] ? plain : module->kernels[which].name);
+	if (!names || !shown || report->out_of_memory)
+		return NULL;
+	qsort(names, count, sizeof(*names), compare_names);
+	for (const struct name *at = names; at < names + count; at++) {
+		bool shared = (at > names && compare_names(at - 1, at) == 0) ||
+			      (at + 1 < names + count && compare_names(at, at + 1) == 0);
+		shown[at->kernel] =
+			shared ? keep(report, module->kernels[at->kernel].name) : at->plain;
+	}
+	return shown;
 }
 
 static struct kernel_row describe(struct gw_inspect_report *report, const char *path,
-				  const struct gw_survey *survey, uint32_t which)
+				  const struct gw_survey *survey, uint32_t which, const char *shown)
 {
 	const struct gw_surveyed_kernel *kernel = &survey->kernels[which];
 	const struct gw_sliced_kernel *sliced = kernel->sliced;
 	struct kernel_row row = { .name = keep(report, sliced->name),
-				  .shown = shown_name(report, survey->module, which),
+				  .shown = shown,
 				  .file = path,
 				  .class = gw_class_name(sliced->class),
 				  .loops = sliced->loops,
@@ -233,6 +255,9 @@ static struct kernel_row describe(struct gw_inspect_report *report, const char *
 int gw_inspect_add(struct gw_inspect_report *report, const char *path,
 		   const struct gw_survey *survey)
 {
+	const char **shown = choose_names(report, survey->module);
+	if (!shown)
+		return -ENOMEM;
 	for (uint32_t i = 0; i < survey->module->kernel_count && !report->out_of_memory; i++) {
 		const char *home =
 			gw_ptx_locate(&survey->module->lines, survey->kernels[i].line).ptx.file;
@@ -243,7 +268,7 @@ int gw_inspect_add(struct gw_inspect_report *report, const char *path,
 		if (!rows)
 			return -ENOMEM;
 		report->kernels = rows;
-		rows[report->kernel_count++] = describe(report, path, survey, i);
+		rows[report->kernel_count++] = describe(report, path, survey, i, shown[i]);
 	}
 	return report->out_of_memory ? -ENOMEM : 0;
 }

@@ -1,5 +1,6 @@
 #include "client/harness/footprint.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/ptx/flow.h"
@@ -23,13 +24,22 @@ struct gw_footprint *gw_footprints_add(struct gw_footprints *footprints, const c
 	return &items[footprints->count++];
 }
 
-const struct gw_footprint *gw_footprints_find(const struct gw_footprints *footprints,
-					      const char *entry)
+static int compare_entries(const void *a, const void *b)
 {
-	for (uint32_t i = 0; i < footprints->count; i++)
-		if (strcmp(footprints->items[i].entry, entry) == 0)
-			return &footprints->items[i];
-	return NULL;
+	return strcmp(((const struct gw_footprint *)a)->entry,
+		      ((const struct gw_footprint *)b)->entry);
+}
+
+const struct gw_footprint *gw_footprints_find(struct gw_footprints *footprints, const char *entry)
+{
+	if (!footprints->count)
+		return NULL;
+	if (!footprints->sorted)
+		qsort(footprints->items, footprints->count, sizeof(*footprints->items),
+		      compare_entries);
+	footprints->sorted = true;
+	return bsearch(&(struct gw_footprint){ .entry = entry }, footprints->items,
+		       footprints->count, sizeof(*footprints->items), compare_entries);
 }
 
 uint32_t gw_thread_bound(const struct gw_ptx_function *kernel)

@@ -16,6 +16,7 @@ struct gw_footprints {
 	struct gw_pool pool;
 	struct gw_footprint *items;
 	uint32_t count;
+	bool sorted;
 };
 
 /*
@@ -33,9 +34,8 @@ int gw_footprints_estimate(const struct gw_ptx_module *module, const struct gw_g
 struct gw_footprint *gw_footprints_add(struct gw_footprints *footprints, const char *entry,
 				       size_t length);
 
-/* Or NULL. */
-const struct gw_footprint *gw_footprints_find(const struct gw_footprints *footprints,
-					      const char *entry);
+/* Or NULL. Once all have been added. */
+const struct gw_footprint *gw_footprints_find(struct gw_footprints *footprints, const char *entry);
 
 /* The threads that .reqntid or .maxntid allows in a block, or 0 for any number. */
 uint32_t gw_thread_bound(const struct gw_ptx_function *kernel);

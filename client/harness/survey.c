@@ -40,23 +40,26 @@ static int assemble(struct sides *sides, const struct gw_gpu_limits *limits,
 	return result;
 }
 
+/* A rewrite that cannot be read back has no figures, but its kernels are still worth showing. */
 static int estimate(struct sides *sides, const struct gw_gpu_limits *limits,
 		    struct gw_survey *survey, struct gw_error *error)
 {
-	struct gw_ptx_module *rewrite;
-	int result =
-		gw_ptx_parse(survey->module->ptx, strlen(survey->module->ptx), &rewrite, error);
-	if (result) {
-		gw_error_prefix(error, "giveway's rewrite of it");
-		return result;
-	}
+	const char *ptx = survey->module->ptx;
+	struct gw_ptx_module *rewrite = NULL;
+	struct gw_error why;
+	int result = gw_ptx_parse(ptx, strlen(ptx), &rewrite, &why);
+	if (result == -EFBIG)
+		gw_error_set(&survey->caveat, "once rewritten, %s", why.text);
+	if (result == -EINVAL && !survey->rewrite_refused)
+		gw_error_set(&survey->caveat, "giveway's rewrite of it: %s", why.text);
+	survey->rewrite_refused |= result == -EINVAL;
 	survey->estimated = true;
 	sides->before = sides->after = (struct gw_footprints){ 0 };
-	if (gw_footprints_estimate(sides->original, limits, &sides->before) < 0 ||
-	    gw_footprints_estimate(rewrite, limits, &sides->after) < 0)
-		result = gw_fail_memory(error);
+	bool failed = result == -ENOMEM ||
+		      gw_footprints_estimate(sides->original, limits, &sides->before) < 0 ||
+		      (rewrite && gw_footprints_estimate(rewrite, limits, &sides->after) < 0);
 	gw_ptx_free(rewrite);
-	return result;
+	return failed ? gw_fail_memory(error) : 0;
 }
 
 static uint32_t choose_threads(const struct gw_ptx_function *kernel, uint32_t asked)
@@ -67,7 +70,7 @@ static uint32_t choose_threads(const struct gw_ptx_function *kernel, uint32_t as
 	return asked && asked < bound && !gw_ptx_tuning(kernel, ".reqntid") ? asked : bound;
 }
 
-static struct gw_entry_cost cost_of(const struct gw_footprints *footprints, const char *entry,
+static struct gw_entry_cost cost_of(struct gw_footprints *footprints, const char *entry,
 				    uint32_t threads, const struct gw_survey_options *options)
 {
 	const struct gw_footprint *found = entry ? gw_footprints_find(footprints, entry) : NULL;
@@ -81,7 +84,7 @@ static struct gw_entry_cost cost_of(const struct gw_footprints *footprints, cons
 }
 
 /* The slicer lists kernels in the order of the module's functions. */
-static void fill(const struct sides *sides, const struct gw_survey_options *options,
+static void fill(struct sides *sides, const struct gw_survey_options *options,
 		 struct gw_survey *survey)
 {
 	for (uint32_t i = 0, next = 0; i < sides->original->function_count; i++) {

@@ -28,8 +28,8 @@ struct gw_survey {
 	struct gw_sliced_module *module;
 	struct gw_surveyed_kernel *kernels; /* one for each of the module's */
 	bool estimated;
-	bool rewrite_refused;	/* by ptxas, which took the original: a fault of ours */
-	struct gw_error caveat; /* why it is estimated, if that was not asked for */
+	bool rewrite_refused;	/* though the original was taken: a fault of ours */
+	struct gw_error caveat; /* why figures are missing, or are estimates unasked; or "" */
 };
 
 /* Of the files as one module. Fails as gw_slice() does; free it even then. */

@@ -52,6 +52,19 @@ TEST(a_kernel_with_a_loop_has_every_technique)
 	assert_contains(table.out, "~7 -> ~7");
 }
 
+TEST(overloads_keep_their_mangled_names)
+{
+	struct test_path path =
+		test_write_text("names.ptx", TEST_PTX_HEADER
+				".entry _Z1kIiEvv() { ret; }\n.entry _Z1av() { ret; }\n"
+				".entry _Z1kIfEvv() { ret; }\n");
+	json_t *json = test_json(test_giveway("inspect", "--estimate", "--json", path.text), 0);
+	assert_string_equal(test_text(json, "kernels.0.plain_name"), "_Z1kIiEvv");
+	assert_string_equal(test_text(json, "kernels.1.plain_name"), "a");
+	assert_string_equal(test_text(json, "kernels.2.plain_name"), "_Z1kIfEvv");
+	json_decref(json);
+}
+
 TEST(what_is_withheld_has_a_reason_and_a_line)
 {
 	struct test_path path = test_write_text("spin.ptx", spin_ptx);
@@ -239,6 +252,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_kernel_with_a_loop_has_every_technique),
+		cmocka_unit_test(overloads_keep_their_mangled_names),
 		cmocka_unit_test(what_is_withheld_has_a_reason_and_a_line),
 		cmocka_unit_test(blocks_per_sm_follow_the_gpu_and_the_shape),
 		cmocka_unit_test(without_ptxas_the_figures_are_estimates),
