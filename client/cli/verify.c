@@ -37,7 +37,7 @@ struct place {
 
 struct report {
 	struct gw_verification found;
-	bool identical, order_dependent, untouched_identical;
+	bool stepped, identical, order_dependent, untouched_identical;
 	const char *verdict, *reason, *class, *class_reason;
 	char device[sizeof(((struct gw_device *)0)->name)];
 	struct place mismatch, untouched;
@@ -113,17 +113,19 @@ static int try_on_device(const struct gw_invocation *call, struct request *reque
 	int result = gw_open_device(wanted, &opened, error);
 	if (result)
 		return result;
-	if (opened.fell_back)
+	bool again = report->found.faulted;
+	report->stepped = opened.fell_back || !wanted.try_cuda;
+	if (opened.fell_back && !again)
 		gw_complain(call->command, GW_EXIT_OK, "no GPU, so this runs on softgpu: %s",
 			    opened.why_not_cuda.text);
 	snprintf(report->device, sizeof(report->device), "%s", opened.device->name);
 	struct gw_verify_options how = { .device = opened.device,
 					 .gpu = &opened.gpu,
-					 .stepped = opened.fell_back || !wanted.try_cuda,
+					 .stepped = report->stepped,
 					 .seeds = (uint32_t)request->seeds,
 					 .files = &request->files,
 					 .line = &request->line };
-	result = gw_verify(&how, &report->found, error);
+	result = (again ? gw_verify_fault : gw_verify)(&how, &report->found, error);
 	if (!report->found.hung)
 		opened.device->calls->close(opened.device);
 	return result;
@@ -137,6 +139,10 @@ static int try_silently(const struct gw_invocation *call, struct request *reques
 	if (out < 0 || null < 0 || dup2(null, STDOUT_FILENO) < 0)
 		return gw_fail_errno(error, "cannot set standard output aside");
 	int result = try_on_device(call, request, report, error);
+	/* A GPU would take a new process. */
+	if (!result && report->stepped && report->found.faulted &&
+	    report->found.verdict == GW_REWRITE_FAULT)
+		result = try_on_device(call, request, report, error);
 	fflush(stdout);
 	dup2(out, STDOUT_FILENO);
 	close(out);

@@ -16,8 +16,9 @@ enum {
 	FIRST_LOOK = 16,
 	/* A run this many times as long as the unsliced one, and this many ticks more, has hung. */
 	HUNG_TIMES = 200,
-	HUNG_TICKS = 30000000,
+	HUNG_TICKS = 3000000,
 	GPU_HUNG_TICKS = 500000000,
+	SAVING_TICKS = 16, /* are allowed on top for each byte of a block that is saved */
 };
 
 struct harassment {
@@ -98,6 +99,8 @@ static void evict_in_rounds(struct harassment *h)
 	     round++) {
 		uint64_t flushed = forcer->evicted[GW_FLUSH];
 		start_some(h);
+		forcer->give_up_at +=
+			(uint64_t)SAVING_TICKS * forcer->live * h->launch->context_bytes;
 		gw_forcer_wait(forcer, choose_delay(h));
 		enum gw_technique technique = choose_technique(h);
 		/* A drain of the last blocks would only end the run early. */

@@ -6,11 +6,6 @@
 #include "client/harness/verifier.h"
 #include "kernels/softgpu/softgpu.h"
 
-enum {
-	SHAKES = 8,
-	SHAKES_IF_SHORT = 24
-};
-
 const char *gw_verdict_name(enum gw_verdict verdict)
 {
 	static const char *const names[] = { "identical", "inconclusive", "order-dependent",
@@ -40,28 +35,31 @@ static size_t find_suspect(const struct verifier *v, bool unexplained)
 	return found;
 }
 
-/* Delays are up to twice a block's life, so that any resident block can overtake any other. */
+/* Delays are up to several times a block's life, so that any resident block can overtake another.
+ */
 static struct gw_shake choose_shake(const struct verifier *v, uint32_t round)
 {
 	const struct gw_launch *launch = &v->rewrite.launch;
 	uint32_t holds = gw_forcer_holds(v->options->gpu, launch, GW_ENTRY_DIRECT);
 	uint64_t life = v->span / gw_divide_up(launch->blocks, holds) + 1000;
+	uint64_t lives = round % 4 < 2 ? 2 : 8;
 	uint64_t tick_ns = v->options->stepped ? GW_SOFTGPU_STEP_NS : GW_FORCER_TICK_NS;
 	return (struct gw_shake){
 		.salt = (uint32_t)gw_random_next(&(struct gw_random){ round }),
-		.delay_ns = round ? (uint32_t)GW_MIN(2 * life * tick_ns, INT32_MAX) : 0,
+		.delay_ns = round ? (uint32_t)GW_MIN(lives * life * tick_ns, INT32_MAX) : 0,
 		.backwards = round % 2 && v->out->class == GW_SLICED,
 		.litter = round % SHAKES >= SHAKES - 2,
 	};
 }
 
-/* The first shaken run takes the reference's place, as a GPU may give it other arithmetic. */
-static int run_shaken(struct verifier *v, uint32_t round)
+/* Shaken runs are compared only with each other, as a GPU may give them other arithmetic. */
+int gw_verifier_shake(struct verifier *v, uint32_t round)
 {
 	struct gw_shake shake = choose_shake(v, round);
 	char *ptx = gw_shake(v->parsed, v->rewrite.launch.kernel->sliced->name, shake);
 	if (!ptx)
 		return gw_fail_memory(v->error);
+	v->shaken_ptx = ptx;
 	struct gw_build later = { 0 }, *shaken = round ? &later : &v->first_shaken;
 	int result =
 		gw_verifier_build(v, shaken, v->options->gpu,
@@ -76,15 +74,16 @@ static int run_shaken(struct verifier *v, uint32_t round)
 		v->littered |= suspect->explained && shake.litter;
 	}
 	gw_build_free(&later);
+	v->shaken_ptx = NULL;
 	free(ptx);
 	return result;
 }
 
 static int judge_difference(struct verifier *v)
 {
-	uint32_t rounds = v->span < SHORT_TICKS ? SHAKES_IF_SHORT : SHAKES;
+	uint32_t rounds = count_shakes(v);
 	for (uint32_t round = 0; round < rounds && find_suspect(v, true) != SIZE_MAX; round++) {
-		int result = run_shaken(v, round);
+		int result = gw_verifier_shake(v, round);
 		if (result)
 			return result;
 	}

@@ -16,6 +16,7 @@
 #include "client/harness/verify.h"
 
 enum {
+	SHAKES = 8,	      /* rounds, to try every kind */
 	CONCLUDED = 1,	      /* there is a verdict, and no more to do */
 	SHORT_TICKS = 2000000 /* a launch under this is cheap to run many more times */
 };
@@ -39,6 +40,7 @@ struct verifier {
 	struct gw_snapshot reference, latest, kept;
 	struct suspect *suspects; /* for each region */
 	uint64_t span;		  /* ticks, of the reference */
+	char *shaken_ptx;	  /* while that is being run */
 	bool littered;		  /* in a run that explained a suspect */
 	struct gw_forcer forcer;
 };
@@ -58,6 +60,11 @@ static inline uint64_t count_preemptions(const struct verifier *v)
 	return each[GW_DRAIN] + each[GW_FLUSH] + each[GW_SWITCH];
 }
 
+static inline uint32_t count_shakes(const struct verifier *v)
+{
+	return v->span < SHORT_TICKS ? 3 * SHAKES : SHAKES;
+}
+
 /* Of the user's files, rewritten; or of `untouched` as it is, if that is not NULL. */
 int gw_verifier_build(struct verifier *v, struct gw_build *build, const struct gw_gpu *gpu,
 		      const struct gw_ptx_text *untouched, size_t count);
@@ -68,6 +75,9 @@ int gw_verifier_run(struct verifier *v, const struct gw_build *build, uint32_t s
 
 void gw_verifier_describe(const struct verifier *v, size_t region, struct suspect suspect,
 			  struct gw_mismatch *mismatch);
+
+/* Runs the untouched PTX in another order. The first round's results replace the reference. */
+int gw_verifier_shake(struct verifier *v, uint32_t round);
 
 /* After the preempted runs. Returns 0 if they were identical. */
 int gw_verifier_judge(struct verifier *v);

@@ -20,20 +20,33 @@ int gw_verifier_build(struct verifier *v, struct gw_build *build, const struct g
 	return result ? result : gw_trial_add(&v->trial, build, v->error);
 }
 
+/* Shaken PTX has notes of the user's lines, as a rewrite does. */
+static void trace_lines(const struct verifier *v, const struct gw_build *build,
+			struct gw_error *message)
+{
+	struct gw_sliced_module shaken = *v->rewrite.program->sliced;
+	shaken.ptx = v->shaken_ptx;
+	gw_program_trace_lines(shaken.ptx
+				       ? &(struct gw_program){ .sliced = &shaken, .printed = true }
+				       : build->program,
+			       message);
+}
+
 static int blame(struct verifier *v, const struct gw_build *build, uint32_t seed)
 {
 	struct gw_error *error = &v->forcer.error;
 	if (v->forcer.result != -ENOTRECOVERABLE && v->forcer.result != -ETIME)
 		return gw_fail(v->error, v->forcer.result, "%s", error->text);
 	v->out->hung = v->forcer.result == -ETIME;
+	v->out->faulted = !v->out->hung;
 	v->out->mismatch.seed = seed;
-	gw_program_trace_lines(build->program, error);
+	trace_lines(v, build, error);
 	const char *text = error->text + (strncmp(error->text, "kernel: ", 8) == 0 ? 8 : 0);
 	if (build->launch.kernel->sliced->class != GW_OPAQUE)
 		return conclude(v, GW_REWRITE_FAULT,
 				"the untouched PTX runs, but not giveway's rewrite: %s", text);
 	return conclude(v, GW_KERNEL_FAULT, "the untouched kernel faults%s: %s",
-			v->suspects ? " when its threads run in another order" : "", text);
+			v->shaken_ptx ? " when its threads run in another order" : "", text);
 }
 
 static uint64_t contexts_needed(const struct gw_gpu *gpu, const struct gw_launch *launch)
@@ -57,7 +70,7 @@ int gw_verifier_run(struct verifier *v, const struct gw_build *build, uint32_t s
 	if (gw_forcer_open(&v->forcer, how) == 0) {
 		if (seed)
 			gw_forcer_harass(&v->forcer, &build->launch, v->span, v->out->preemptions);
-		else if (build == &v->rewrite)
+		else if (!v->shaken_ptx)
 			v->span = gw_forcer_direct(&v->forcer, &build->launch);
 		else
 			gw_forcer_direct(&v->forcer, &build->launch);
@@ -67,21 +80,27 @@ int gw_verifier_run(struct verifier *v, const struct gw_build *build, uint32_t s
 				: gw_trial_read(&v->trial, build, snapshot, v->error);
 }
 
-/* A GPU fuses and approximates as it likes, but softgpu does only what the text says. */
-static int run_unsliced(struct verifier *v)
+static int run_untouched(struct verifier *v)
 {
 	const struct gw_files *files = v->options->files;
 	int result;
+	if (!(v->suspects = calloc(v->trial.region_count + 1, sizeof(*v->suspects))))
+		return gw_fail_memory(v->error);
 	if ((result = gw_ptx_link(files->items, files->count, &v->parsed, v->error)) ||
 	    (result = gw_verifier_build(v, &v->untouched, v->options->gpu, files->items,
-					files->count)) ||
-	    (result = gw_verifier_run(v, &v->untouched, 0, &v->latest)) ||
-	    (result = gw_verifier_run(v, &v->rewrite, 0, &v->reference)))
+					files->count)))
+		return result;
+	return gw_verifier_run(v, &v->untouched, 0, &v->latest);
+}
+
+/* A GPU fuses and approximates as it likes, but softgpu does only what the text says. */
+static int run_unsliced(struct verifier *v)
+{
+	int result = run_untouched(v);
+	if (result || (result = gw_verifier_run(v, &v->rewrite, 0, &v->reference)))
 		return result;
 	v->out->ran_untouched = true;
 	v->excuses = gw_find_excuses(v->parsed, v->rewrite.launch.kernel->sliced->name);
-	if (!(v->suspects = calloc(v->trial.region_count + 1, sizeof(*v->suspects))))
-		return gw_fail_memory(v->error);
 	for (size_t i = 0; i < v->trial.region_count; i++) {
 		struct suspect suspect = examine(v, i, 0);
 		if (suspect.difference.bytes && !v->out->untouched.bytes)
@@ -187,13 +206,19 @@ static void release(struct verifier *v)
 	free(v->suspects);
 }
 
+static struct verifier begin(const struct gw_verify_options *options, struct gw_verification *out,
+			     struct gw_error *error)
+{
+	return (struct verifier){ .options = options,
+				  .out = out,
+				  .error = error,
+				  .trial = { .device = options->device, .line = options->line } };
+}
+
 int gw_verify(const struct gw_verify_options *options, struct gw_verification *verification,
 	      struct gw_error *error)
 {
-	struct verifier v = { .options = options,
-			      .out = verification,
-			      .error = error,
-			      .trial = { .device = options->device, .line = options->line } };
+	struct verifier v = begin(options, verification, error);
 	*verification = (struct gw_verification){ 0 };
 	int result = investigate(&v);
 	if (result >= 0 && v.kept.bytes && !v.forcer.result)
@@ -201,5 +226,18 @@ int gw_verify(const struct gw_verify_options *options, struct gw_verification *v
 					verification->verdict == GW_REWRITE_FAULT, error);
 	if (!verification->hung)
 		release(&v);
+	return GW_MIN(result, 0);
+}
+
+int gw_verify_fault(const struct gw_verify_options *options, struct gw_verification *verification,
+		    struct gw_error *error)
+{
+	struct verifier v = begin(options, verification, error);
+	int result = gw_verifier_build(&v, &v.rewrite, options->gpu, NULL, 0);
+	if (!result)
+		result = run_untouched(&v);
+	for (uint32_t round = 0; round < count_shakes(&v) && !result; round++)
+		result = gw_verifier_shake(&v, round);
+	release(&v);
 	return GW_MIN(result, 0);
 }

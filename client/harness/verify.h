@@ -42,6 +42,7 @@ struct gw_verification {
 	struct gw_mismatch mismatch;
 	bool ran_untouched;
 	struct gw_mismatch untouched; /* against the unsliced entry of the rewrite */
+	bool faulted;		      /* so the device is of no more use */
 	bool hung; /* workers are still running, so nothing was freed: just exit */
 };
 
@@ -51,6 +52,13 @@ struct gw_verification {
  */
 int gw_verify(const struct gw_verify_options *options, struct gw_verification *verification,
 	      struct gw_error *error);
+
+/*
+ * A kernel with a race may fault in some orders only. If the rewrite has faulted, this tries the
+ * untouched PTX in other orders, on a fresh device, and changes the verdict if that faults too.
+ */
+int gw_verify_fault(const struct gw_verify_options *options, struct gw_verification *verification,
+		    struct gw_error *error);
 
 const char *gw_verdict_name(enum gw_verdict verdict);
 

@@ -100,6 +100,16 @@ KERNEL overrun(unsigned *data, unsigned words)
 	data[place() + words] = 1;
 }
 
+// It overruns only if the second block gets ahead of the first, which has less to do.
+KERNEL racy_overrun(volatile unsigned *data, unsigned trips)
+{
+	unsigned x = churn(place(), blockIdx.x ? trips : trips / 2);
+	if (blockIdx.x == 0)
+		data[0] = 1;
+	if (place() == blockDim.x)
+		data[data[0] ? 1 : 1 << 20] = x;
+}
+
 __constant__ unsigned weights[4] = { 1, 2, 3, 4 };
 __device__ unsigned total = 100;
 

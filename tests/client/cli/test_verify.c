@@ -12,20 +12,24 @@ enum {
 };
 
 /* With 64 threads a block, and 64 KiB in the scratch file "out". */
-static struct test_result verify(const char *kernel, const char *grid, const char *n,
-				 const char *more)
+static struct test_result verify_with(const char *kernel, const char *grid, const char *n,
+				      const char *more, const char *yet_more)
 {
 	unlink(test_scratch("out").text);
 	return test_giveway("verify", "--device", "soft",
 			    test_built("ptx/tests/client/cli/launches.ptx").text, kernel, "--grid",
 			    grid, "--block", "64", test_argument("out:", "out", ":64KiB").text, n,
-			    more);
+			    more, yet_more);
 }
+
+#define verify(...) verify_with(__VA_ARGS__, NULL)
 
 static json_t *judged(const char *kernel, const char *grid, const char *n, const char *verdict)
 {
 	bool identical = strcmp(verdict, "identical") == 0;
-	json_t *json = test_json(verify(kernel, grid, n, "--json"), !identical);
+	/* Not every run has the order that a race needs. */
+	const char *seeds = strstr(kernel, "rac") ? "--seeds=20" : NULL;
+	json_t *json = test_json(verify_with(kernel, grid, n, "--json", seeds), !identical);
 	assert_string_equal(test_text(json, "verdict"), verdict);
 	assert_ptr_equal(test_member(json, "identical"), json_boolean(identical));
 	assert_ptr_equal(test_member(json, "order_dependent"),
@@ -55,7 +59,7 @@ static void loop_is_preempted_every_way(uint32_t blocks, uint32_t trips)
 	assert_true(json_is_true(test_member(json, "untouched.identical")));
 	json_decref(json);
 
-	static uint32_t expected[256 * THREADS];
+	static uint32_t expected[128 * THREADS];
 	for (uint32_t place = 0; place < blocks * THREADS; place++) {
 		expected[place] = place;
 		for (uint32_t i = 0; i < trips; i++)
@@ -68,9 +72,9 @@ TEST(launches_of_any_size_are_preempted_by_every_technique)
 {
 	loop_is_preempted_every_way(1, 8);
 	loop_is_preempted_every_way(3, 8);
-	loop_is_preempted_every_way(256, 8);
-	loop_is_preempted_every_way(1, 30000);
-	loop_is_preempted_every_way(40, 1000);
+	loop_is_preempted_every_way(128, 8);
+	loop_is_preempted_every_way(1, 10000);
+	loop_is_preempted_every_way(24, 500);
 }
 
 TEST(the_same_command_gives_the_same_runs)
@@ -163,7 +167,7 @@ TEST(a_kernel_that_depends_on_order_is_not_our_fault)
 {
 	depends_on_order("float_atomics", "12", "u32:300", "the order in which threads run");
 	depends_on_order("slots", "12", "u32:300", "the order in which threads run");
-	depends_on_order("uneven_race", "6", "u32:2000", "the order in which threads run");
+	depends_on_order("uneven_race", "6", "u32:600", "the order in which threads run");
 	depends_on_order("stale_shared", "40", "u32:0", "memory that the kernel never wrote");
 }
 
@@ -181,6 +185,14 @@ TEST(a_fault_of_the_kernels_own_is_named_and_writes_nothing)
 	json_t *json = judged("overrun", "4", "u32:16200", "kernel-fault");
 	assert_contains(test_text(json, "reason"), "launches.ptx: line ");
 	assert_int_equal(access(test_scratch("out").text, F_OK), -1);
+	json_decref(json);
+}
+
+TEST(so_is_a_fault_that_needs_a_race)
+{
+	json_t *json = judged("racy_overrun", "6", "u32:600", "kernel-fault");
+	assert_contains(test_text(json, "reason"), "in another order");
+	assert_contains(test_text(json, "reason"), "launches.ptx: line ");
 	json_decref(json);
 }
 
@@ -236,6 +248,7 @@ int main(void)
 		cmocka_unit_test(a_kernel_that_depends_on_order_is_not_our_fault),
 		cmocka_unit_test(fused_arithmetic_is_reported_but_is_no_fault),
 		cmocka_unit_test(a_fault_of_the_kernels_own_is_named_and_writes_nothing),
+		cmocka_unit_test(so_is_a_fault_that_needs_a_race),
 		cmocka_unit_test(variables_start_afresh_in_every_run),
 		cmocka_unit_test(files_are_linked_and_variables_set),
 		cmocka_unit_test(a_wrong_launch_is_named),

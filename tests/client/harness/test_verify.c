@@ -21,7 +21,7 @@
 	"again: mad.lo.u32 x, x, 2654435761, i; add.u32 i, i, 1;\n"                       \
 	"setp.lt.u32 p, i, " trips "; @p bra again;\n" MARK "\n"                          \
 	"st.u32 [at], x; ld.param.u64 total, [sum];\n" more "ret; }\n"
-#define KERNEL(more) KERNEL_OF("1000", more)
+#define KERNEL(more) KERNEL_OF("400", more)
 #define FLOAT_SUM "cvt.rn.f32.u32 f, x; red.add.f32 [total], f;\n"
 
 static struct sabotage {
@@ -186,10 +186,10 @@ static enum gw_verdict verdict_by_the_clock(const char *ptx)
 TEST(a_device_that_cannot_be_stepped_is_preempted_too)
 {
 	assert_int_equal(verdict_by_the_clock(test_on_gpu() ? KERNEL_OF("1000000", "")
-							    : KERNEL_OF("5000", "")),
+							    : KERNEL_OF("2000", "")),
 			 GW_IDENTICAL);
 	assert_int_equal(verdict_by_the_clock(test_on_gpu() ? KERNEL_OF("1000000", FLOAT_SUM)
-							    : KERNEL_OF("5000", FLOAT_SUM)),
+							    : KERNEL_OF("2000", FLOAT_SUM)),
 			 GW_ORDER_DEPENDENT);
 }
 

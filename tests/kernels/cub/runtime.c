@@ -4,7 +4,7 @@
 
 #include "kernels/image/image.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-*, misc-unused-parameters) */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -217,5 +217,5 @@ IDLE(int, __cudaRegisterFatBinaryEnd, void)
 IDLE(int, __cudaUnregisterFatBinary, void)
 /* clang-format on */
 
-/* NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-*, misc-unused-parameters) */
 #endif

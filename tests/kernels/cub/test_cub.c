@@ -115,7 +115,7 @@ static const struct trial {
 	enum gw_technique technique; /* that it has to be seen to leave by */
 	bool looks_back;	     /* at earlier blocks, so that it has to be guarded */
 } trials[] = {
-	{ "DeviceReduce", cub_reduce, sum, 300007, "DeviceReduceKernel", GW_SWITCH, false },
+	{ "DeviceReduce", cub_reduce, sum, 1000003, "DeviceReduceKernel", GW_SWITCH, false },
 	{ "DeviceScan", cub_scan, sums_so_far, 100003, "DeviceScanKernel", GW_DRAIN, true },
 	{ "DeviceRadixSort", cub_radix_sort, sorted_pairs, 80021, "Onesweep", GW_DRAIN, true },
 	{ "DeviceRadixSort, small", cub_radix_sort, sorted_pairs, 2003, "Single", GW_SWITCH,
@@ -128,7 +128,7 @@ static const struct trial {
 	{ "reduce_by_key", thrust_reduce_by_key, sums_of_runs, 30011, "ByKeyAgent", GW_DRAIN,
 	  true },
 	{ "BlockRadixSort", cub_tile_sort, sorted_tiles, 20 * TILE, "tile_sort", GW_SWITCH, false },
-	{ "BlockScan", cub_tile_sums, tile_sums, 80 * TILE, "tile_sums", GW_DRAIN, false },
+	{ "BlockScan", cub_tile_sums, tile_sums, 80 * TILE, "tile_sums", GW_SWITCH, false },
 	{ "WarpScan", cub_warp_sums, warp_sums, 60 * TILE, "warp_sums", GW_SWITCH, false },
 };
 
