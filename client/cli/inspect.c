@@ -38,6 +38,7 @@ static int parse_threads(const char *text, struct gw_survey_options *how, struct
 		return gw_fail(error, -EINVAL, "a block has from 1 to %u threads",
 			       how->gpu.limits.threads_per_block);
 	how->threads = (uint32_t)threads;
+	how->width = block.x;
 	return 0;
 }
 

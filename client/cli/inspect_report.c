@@ -17,7 +17,7 @@ struct reason {
 struct kernel_row {
 	const char *name, *shown, *file, *class;
 	struct gw_words techniques;
-	struct reason reason, withheld[GW_TECHNIQUES];
+	struct reason reason, withheld[GW_TECHNIQUES], ragged;
 	uint32_t loops, safepoints;
 	int64_t threads, context, block_bytes, thread_bytes;
 	bool estimated;
@@ -59,6 +59,7 @@ static const struct gw_field kernel_fields[] = {
 	REASON_FIELDS("", "reason_file", reason),
 	REASON_FIELDS("withheld.flush.", "file", withheld[GW_FLUSH]),
 	REASON_FIELDS("withheld.switch.", "file", withheld[GW_SWITCH]),
+	REASON_FIELDS("withheld.if_ragged.", "file", ragged),
 	{ "loops", NULL, KERNEL(loops), GW_PLAIN },
 	{ "safepoints", "safepoints", KERNEL(safepoints), GW_PLAIN },
 	{ "threads", "threads", KERNEL(threads), GW_PLAIN },
@@ -192,6 +193,11 @@ static void describe_techniques(struct gw_inspect_report *report, struct kernel_
 		add_withheld(report, row->shown, "flush", flush);
 		add_withheld(report, row->shown, "switch", swap);
 	}
+	struct gw_reason ragged = { 0 };
+	if (kernel->ragged && kernel->can[GW_SWITCH])
+		ragged = (struct gw_reason){ kernel->ragged->reason, kernel->ragged->reason_line };
+	row->ragged = describe_reason(report, lines, ragged);
+	add_withheld(report, row->shown, "at some shapes", &row->ragged);
 }
 
 struct name {
@@ -245,7 +251,8 @@ static struct kernel_row describe(struct gw_inspect_report *report, const char *
 	if (sliced->can[GW_SWITCH]) {
 		row.block_bytes = (int64_t)sliced->block_bytes + report->options->shared;
 		row.thread_bytes = sliced->thread_bytes;
-		row.context = row.block_bytes + row.thread_bytes * row.threads;
+		row.context =
+			(int64_t)gw_context_bytes(sliced, kernel->threads, report->options->shared);
 	}
 	describe_techniques(report, &row, &survey->module->lines, sliced);
 	describe_costs(&row, kernel);

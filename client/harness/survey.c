@@ -7,6 +7,7 @@
 #include "kernels/ptx/print.h"
 #include "kernels/runtime/files.h"
 #include "kernels/runtime/program.h"
+#include "kernels/slicer/control.h"
 
 enum {
 	USUAL_THREADS = 256
@@ -62,25 +63,46 @@ static int estimate(struct sides *sides, const struct gw_gpu_limits *limits,
 	return failed ? gw_fail_memory(error) : 0;
 }
 
-static uint32_t choose_threads(const struct gw_ptx_function *kernel, uint32_t asked)
+static void choose_block(const struct gw_ptx_function *function,
+			 const struct gw_survey_options *options, struct gw_surveyed_kernel *kernel)
 {
-	uint32_t bound = gw_thread_bound(kernel);
-	if (!bound)
-		return asked ? asked : USUAL_THREADS;
-	return asked && asked < bound && !gw_ptx_tuning(kernel, ".reqntid") ? asked : bound;
+	const struct gw_ptx_tuning *required = gw_ptx_tuning(function, ".reqntid");
+	uint32_t bound = gw_thread_bound(function), width = options->width;
+	kernel->threads = options->threads;
+	if (required || (bound && kernel->threads > bound) || !kernel->threads) {
+		kernel->threads = bound ? bound : USUAL_THREADS;
+		width = required ? required->values[0] : kernel->threads;
+	}
+	if (kernel->sliced->ragged && width % GW_WARP)
+		kernel->sliced = kernel->sliced->ragged;
 }
 
 static struct gw_entry_cost cost_of(struct gw_footprints *footprints, const char *entry,
-				    uint32_t threads, const struct gw_survey_options *options)
+				    const struct gw_gpu_limits *limits, uint32_t threads,
+				    uint32_t dynamic)
 {
 	const struct gw_footprint *found = entry ? gw_footprints_find(footprints, entry) : NULL;
 	if (!found)
 		return (struct gw_entry_cost){ 0 };
 	struct gw_entry_cost cost = { true, *found,
-				      gw_blocks_per_sm(&options->gpu.limits, found, threads,
-						       options->shared) };
+				      gw_blocks_per_sm(limits, found, threads, dynamic) };
 	cost.footprint.entry = entry;
 	return cost;
+}
+
+static void add_costs(struct sides *sides, const struct gw_survey_options *options,
+		      struct gw_surveyed_kernel *kernel)
+{
+	const struct gw_gpu_limits *limits = &options->gpu.limits;
+	const struct gw_sliced_kernel *sliced = kernel->sliced;
+	uint32_t shared = GW_MIN(options->shared, INT32_MAX);
+	kernel->original = cost_of(&sides->before, sliced->name, limits, kernel->threads, shared);
+	for (enum gw_entry entry = 0; entry < GW_ENTRIES; entry++) {
+		uint32_t dynamic = gw_dynamic_shared(sliced, entry, shared, GW_WAVE_PLACES - 1);
+		kernel->entries[entry] = cost_of(&sides->after, sliced->entries[entry], limits,
+						 kernel->threads, dynamic);
+		kernel->entries[entry].footprint.shared += dynamic - shared;
+	}
 }
 
 /* The slicer lists kernels in the order of the module's functions. */
@@ -93,13 +115,8 @@ static void fill(struct sides *sides, const struct gw_survey_options *options,
 			continue;
 		struct gw_surveyed_kernel *kernel = &survey->kernels[next++];
 		kernel->line = function->line;
-		kernel->threads = choose_threads(function, options->threads);
-		kernel->original =
-			cost_of(&sides->before, kernel->sliced->name, kernel->threads, options);
-		for (enum gw_entry entry = 0; entry < GW_ENTRIES; entry++)
-			kernel->entries[entry] =
-				cost_of(&sides->after, kernel->sliced->entries[entry],
-					kernel->threads, options);
+		choose_block(function, options, kernel);
+		add_costs(sides, options, kernel);
 	}
 }
 

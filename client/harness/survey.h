@@ -8,6 +8,7 @@
 struct gw_survey_options {
 	struct gw_gpu gpu;
 	uint32_t threads; /* in a block; 0 leaves it to each kernel's launch bounds */
+	uint32_t width;	  /* its x */
 	uint32_t shared;  /* dynamic bytes */
 	bool estimate;	  /* do not run ptxas */
 };
@@ -19,8 +20,8 @@ struct gw_entry_cost {
 };
 
 struct gw_surveyed_kernel {
-	const struct gw_sliced_kernel *sliced;
-	uint32_t line, threads; /* 0, and no costs, in a cubin or fatbin */
+	const struct gw_sliced_kernel *sliced; /* the form that a block of this shape gets */
+	uint32_t line, threads;		       /* 0, and no costs, in a cubin or fatbin */
 	struct gw_entry_cost original, entries[GW_ENTRIES];
 };
 

@@ -83,6 +83,26 @@ TEST(what_is_withheld_has_a_reason_and_a_line)
 			"flush,switch  spin.ptx:8 (lock.cu:42)");
 }
 
+TEST(a_class_can_depend_on_the_blocks_shape)
+{
+	struct test_path path = test_write_text(
+		"rows.ptx", TEST_PTX_HEADER
+		".entry rows(.param .u32 n) { .reg .pred p; .reg .b32 t, x; ld.param.u32 x, [n];\n"
+		"again: mad.lo.u32 x, x, 5, 1; setp.ne.u32 p, x, 0; @p bra again;\n"
+		"mov.u32 t, %tid.x; setp.lt.u32 p, t, 64; @p bra low;\n"
+		"shfl.sync.idx.b32 t, t, 0, 31, -1; ret;\n"
+		"low: shfl.sync.idx.b32 t, t, 1, 31, -1; ret; }\n");
+	json_t *json = test_json(test_giveway("inspect", "--estimate", "--json", path.text), 0);
+	assert_string_equal(test_text(json, "kernels.0.class"), "sliced");
+	assert_contains(test_text(json, "kernels.0.withheld.if_ragged.reason"), "multiple of 32");
+	json_decref(json);
+	json = test_json(
+		test_giveway("inspect", "--estimate", "--json", "--block=16,16", path.text), 0);
+	assert_string_equal(test_text(json, "kernels.0.class"), "guarded");
+	assert_int_equal(test_number(json, "kernels.0.blocks_per_sm.after"), 6);
+	json_decref(json);
+}
+
 static void assert_blocks(const char *ptx, const char *option, const char *another, int threads,
 			  int blocks)
 {
@@ -109,6 +129,10 @@ TEST(blocks_per_sm_follow_the_gpu_and_the_shape)
 	assert_blocks(loop_ptx, "--gpu=h100", "--block=512", 128, 11);
 	assert_blocks(loop_ptx, "--block=32", "--shared=30000", 32, 3);
 	/* Guarded, so that it keeps its barrier's number. */
+	/* Its worker takes the kernel's static shared memory as dynamic memory. */
+	assert_blocks(TEST_PTX_HEADER
+		      ".entry full() { .shared .u32 s[12288]; st.shared.u32 [s], 1; }",
+		      NULL, NULL, 256, 3);
 	assert_blocks(TEST_PTX_HEADER ".entry last() { bar.sync 15; brkpt; ret; }", "--gpu=h100",
 		      NULL, 256, 4);
 }
@@ -254,6 +278,7 @@ int main(void)
 		cmocka_unit_test(a_kernel_with_a_loop_has_every_technique),
 		cmocka_unit_test(overloads_keep_their_mangled_names),
 		cmocka_unit_test(what_is_withheld_has_a_reason_and_a_line),
+		cmocka_unit_test(a_class_can_depend_on_the_blocks_shape),
 		cmocka_unit_test(blocks_per_sm_follow_the_gpu_and_the_shape),
 		cmocka_unit_test(without_ptxas_the_figures_are_estimates),
 		cmocka_unit_test(a_rewrite_that_ptxas_refuses_fails_the_command),
