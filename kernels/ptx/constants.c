@@ -7,7 +7,9 @@ struct gw_ptx_known gw_ptx_known_of(const struct gw_ptx_known *registers,
 				    const struct gw_ptx_operand *operand)
 {
 	if (operand->kind == GW_PTX_INTEGER)
-		return (struct gw_ptx_known){ true, operand->bits % 32 == 0, operand->bits };
+		return (struct gw_ptx_known){ .constant = true,
+					      .whole_warps = operand->bits % 32 == 0,
+					      .value = operand->bits };
 	if (operand->kind == GW_PTX_REGISTER && !operand->selector && !operand->negated)
 		return registers[operand->index];
 	return (struct gw_ptx_known){ .whole_warps = operand->kind == GW_PTX_SPECIAL &&
@@ -89,5 +91,7 @@ int gw_ptx_find_constants(struct gw_pool *pool, const struct gw_ptx_function *fu
 		    writes[at->operands[0].index] == 1 && gw_ptx_is_plain_integer(at))
 			(*registers)[at->operands[0].index] = evaluate(*registers, at);
 	}
+	for (uint32_t i = 0; i < function->register_count; i++)
+		(*registers)[i].written_once = writes[i] == 1;
 	return 0;
 }

@@ -40,7 +40,7 @@ bool gw_ptx_reads_taint(const struct gw_ptx_instruction *at, const struct gw_ptx
 
 /* constants.c: what is sure of a register wherever it is read. */
 struct gw_ptx_known {
-	bool constant;
+	bool written_once, constant;
 	bool whole_warps; /* it is a multiple of 32 if %ntid.x is */
 	uint64_t value;
 };
@@ -64,6 +64,9 @@ enum gw_ptx_among {
 	GW_PTX_ROW_WARP, /* a warp of a block whose x is a multiple of 32, so that it lies along x
 			  */
 };
+
+/* Whether a ld reads a parameter of the kernel, as opposed to one of a call. */
+bool gw_ptx_loads_launch_param(const struct gw_ptx_instruction *load);
 
 int gw_ptx_find_divergence(struct gw_pool *pool, const struct gw_ptx_flow *flow,
 			   const struct gw_ptx_known *known, enum gw_ptx_among among,

@@ -41,19 +41,24 @@ static enum gw_ptx_level level_of(const struct question *q, const struct gw_ptx_
 	return tainted ? GW_PTX_TAINTED : GW_PTX_CLEAN;
 }
 
-/* Memory that can change may be read at different times, and a call's .param is the thread's. */
-static bool loads_constant(const struct gw_ptx_instruction *load)
+bool gw_ptx_loads_launch_param(const struct gw_ptx_instruction *load)
 {
 	const struct gw_ptx_operand *address = &load->operands[1];
-	if (load->space != GW_PTX_PARAM)
-		return load->space == GW_PTX_CONST || gw_ptx_has(load, "nc");
-	if (address->kind != GW_PTX_ADDRESS || address->items[0].kind != GW_PTX_VARIABLE)
+	if (load->space != GW_PTX_PARAM || address->kind != GW_PTX_ADDRESS ||
+	    address->items[0].kind != GW_PTX_VARIABLE)
 		return false;
 	/* Parameters are declared first, so they have their function's lowest ids. */
 	const struct gw_ptx_variable *variable = address->items[0].variable;
 	const struct gw_ptx_function *owner = variable->owner;
 	return owner && owner->is_entry && owner->params.count &&
 	       variable->id <= owner->params.items[owner->params.count - 1]->id;
+}
+
+/* Memory that can change may be read at different times, and a call's .param is the thread's. */
+static bool loads_constant(const struct gw_ptx_instruction *load)
+{
+	return load->space == GW_PTX_CONST || gw_ptx_has(load, "nc") ||
+	       gw_ptx_loads_launch_param(load);
 }
 
 /* Whether the result may differ though the inputs do not. */

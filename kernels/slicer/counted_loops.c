@@ -6,6 +6,7 @@
 enum {
 	MAX_STEP = 1 << 16,
 	LONGEST_CHAIN = 6,
+	USUAL_HALVINGS = 8,
 	MOST_WRITERS = 16
 };
 
@@ -242,6 +243,61 @@ static uint64_t most_trips(const struct uses *uses, const struct counted_loop *c
 	return distance < 0 || may_miss ? 0 : (uint64_t)(distance / step + 1);
 }
 
+/* Whether the register is, or is a copy of, one that each trip shifts right. */
+static bool is_halved(const struct uses *uses, uint32_t reg)
+{
+	uint32_t chain[LONGEST_CHAIN], shifted_at = GW_PTX_NONE, writer;
+	for (uint32_t links = 0; links < LONGEST_CHAIN; links++) {
+		for (uint32_t i = 0; i < links; i++)
+			if (chain[i] == reg)
+				return shifted_at != GW_PTX_NONE && shifted_at >= i;
+		if (writers(uses, reg, true, &writer) != 1 || !runs_once_a_trip(uses, writer))
+			return false;
+		const struct gw_ptx_instruction *at = &uses->plan->function->body[writer];
+		if (at->op == GW_OP_SHR && !gw_ptx_has(at, "s32") && !gw_ptx_has(at, "s64") &&
+		    gw_ptx_known_of(uses->plan->known, &at->operands[2]).value)
+			shifted_at = links;
+		else if (at->op != GW_OP_MOV)
+			return false;
+		if (!is_register(&at->operands[1]))
+			return false;
+		chain[links] = reg;
+		reg = at->operands[1].index;
+	}
+	return false;
+}
+
+/* A tree reduction, which goes on while its stride is above some constant. */
+static bool halves(const struct uses *uses, const struct counted_loop *counted)
+{
+	const struct gw_ptx_instruction *body = uses->plan->function->body;
+	const struct gw_ptx_instruction *compare = &body[counted->compare];
+	if (compare->op != GW_OP_SETP || compare->operand_count != 3 || !bytes_of(compare) ||
+	    !is_register(&compare->operands[1]) || compare->operands[2].kind != GW_PTX_INTEGER)
+		return false;
+	bool repeats_if_true = counted->repeats_if_taken != body[counted->jump].guard_negated;
+	int64_t bound = (int64_t)compare->operands[2].bits;
+	bool ends = bound ? bound > 0 && gw_ptx_has(compare, repeats_if_true ? "gt" : "lt")
+			  : gw_ptx_has(compare, repeats_if_true ? "ne" : "eq") ||
+				    gw_ptx_has(compare, repeats_if_true ? "gt" : "le");
+	return ends && is_halved(uses, compare->operands[1].index);
+}
+
+static struct counted_loop recognise(struct uses *uses)
+{
+	struct counted_loop counted = { 0 };
+	if (!find_test(uses, &counted))
+		return (struct counted_loop){ 0 };
+	if (find_counter(uses, &counted)) {
+		counted.most_trips = most_trips(uses, &counted);
+		return counted;
+	}
+	/* Only a guess at the trips, so it needs the poll of a loop around it to fall back on. */
+	bool inner = uses->plan->flow.loops[uses->loop].parent != GW_PTX_NONE;
+	return (struct counted_loop){ .most_trips = inner && halves(uses, &counted) ? USUAL_HALVINGS
+										    : 0 };
+}
+
 int gw_find_counted_loops(const struct plan *plan, struct counted_loop *loops)
 {
 	const struct gw_ptx_function *function = plan->function;
@@ -257,12 +313,7 @@ int gw_find_counted_loops(const struct plan *plan, struct counted_loop *loops)
 		if (function->body[uses.at].guard != GW_PTX_NONE)
 			uses.reads[function->body[uses.at].guard]++;
 	}
-	for (; uses.loop < plan->flow.loop_count && !uses.result; uses.loop++) {
-		struct counted_loop *counted = &loops[uses.loop];
-		if (find_test(&uses, counted) && find_counter(&uses, counted))
-			counted->most_trips = most_trips(&uses, counted);
-		else
-			*counted = (struct counted_loop){ 0 };
-	}
+	for (; uses.loop < plan->flow.loop_count && !uses.result; uses.loop++)
+		loops[uses.loop] = recognise(&uses);
 	return uses.result;
 }

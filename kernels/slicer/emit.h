@@ -40,6 +40,8 @@ void gw_emit_claim(const struct emitter *e);
 
 /* emit_body.c: the kernel's own code, with its sites. */
 void gw_emit_body(struct emitter *e);
+void gw_emit_fixed(const struct emitter *e); /* a resume entry's, once for all paths */
+void gw_emit_remake(const struct emitter *e, uint32_t reg);
 
 /* emit_strip.c: for the loop whose header is the emitter's instance. */
 void gw_emit_strip_start(const struct emitter *e);

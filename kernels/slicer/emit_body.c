@@ -67,6 +67,37 @@ static void instruction(const struct emitter *e, const struct gw_ptx_instruction
 		print(e, at);
 }
 
+static bool is_fixed(const struct emitter *e, const struct gw_ptx_instruction *at)
+{
+	return e->resumes && gw_ptx_has_result(at) && at->operands[0].kind == GW_PTX_REGISTER &&
+	       e->plan->recipes[at->operands[0].index].fixed;
+}
+
+/* If a restored block set them a second time, ptxas would give each a register. */
+void gw_emit_fixed(const struct emitter *e)
+{
+	const struct gw_ptx_function *function = e->plan->function;
+	for (uint32_t i = 0; i < function->length; i++)
+		if (is_fixed(e, &function->body[i]))
+			instruction(e, &function->body[i]);
+}
+
+static void remake_input(const struct gw_ptx_operand *operand, bool written, void *e)
+{
+	if (operand->kind == GW_PTX_REGISTER && !written)
+		gw_emit_remake(e, operand->index);
+}
+
+void gw_emit_remake(const struct emitter *e, uint32_t reg)
+{
+	const struct gw_ptx_instruction *at =
+		&e->plan->function->body[e->plan->recipes[reg].instruction];
+	if (e->plan->recipes[reg].fixed)
+		return;
+	gw_ptx_visit(at, remake_input, (void *)e);
+	instruction(e, at);
+}
+
 static void sliced_instruction(const struct emitter *e, const struct gw_ptx_instruction *at)
 {
 	struct gw_ptx_instruction copy = *at;
@@ -81,7 +112,7 @@ static void sliced_instruction(const struct emitter *e, const struct gw_ptx_inst
 	if (gw_is_marked(e->plan, e->instance, AFTER_NARROWING) && gw_is_collective(at) &&
 	    !gw_is_matrix(at))
 		narrow_mask(e, at);
-	else
+	else if (!is_fixed(e, at))
 		instruction(e, &copy);
 }
 
@@ -133,7 +164,9 @@ static void basic_block(const struct emitter *e)
 	const struct counted_loop *strip = plan->sites[header.instance].loop;
 
 	uint32_t i = block->first;
-	bool unmarked = plan->kernel->can[GW_SWITCH] && gw_is_marked(plan, e->instance, STORES);
+	bool unmarked = plan->kernel->can[GW_SWITCH] && gw_is_marked(plan, e->instance, STORES) &&
+			gw_is_marked(plan, e->instance, BEFORE_STORE) &&
+			!(strip && gw_is_marked(plan, header.instance, STORES_EACH_TRIP));
 	if (body[i].op == GW_OP_LABEL)
 		print(e, &body[i++]);
 	for (i += open_site(e, &body[block->first]); i < block->end; i++) {

@@ -101,7 +101,10 @@ static void move_registers(const struct emitter *e, bool save)
 	for (uint32_t i = gw_own_registers(plan, e->instance, own); i-- > 0;)
 		move_register(&m, &own[i]);
 	for (uint32_t i = 0; i < live->count; i++)
-		move_register(&m, &plan->function->registers[live->items[i]]);
+		if (!plan->recipes[live->items[i]].steps)
+			move_register(&m, &plan->function->registers[live->items[i]]);
+		else if (!save)
+			gw_emit_remake(e, live->items[i]);
 }
 
 static void move_local(struct emitter *e, bool save, const struct gw_ptx_variable *local)

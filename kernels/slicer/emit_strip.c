@@ -119,6 +119,8 @@ void gw_emit_strip_start(const struct emitter *e)
 	const struct gw_ptx_flow *flow = &e->plan->flow;
 	struct strip s = describe(e);
 	struct number room;
+	if (s.site->marks & STORES_EACH_TRIP)
+		gw_emit(e, "mov.pred $wrote, 1;\n");
 	gw_emit(e, "$strip#:\n");
 	(s.loop->until_equal ? limit_exactly : limit_in_order)(e, &s,
 							       name_of(e, s.loop->bound, &room));

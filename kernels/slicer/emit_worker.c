@@ -91,6 +91,7 @@ static void start_block(struct emitter *e)
 			plan->slicing->options->poll_instructions);
 	if (!e->resumes)
 		return;
+	gw_emit_fixed(e);
 	gw_emit(e, "ld.volatile.shared.u32 $a, [<worker.context>];\n"
 		   "setp.eq.u32 $p, $a, <NO_CONTEXT>;\n"
 		   "@$p bra $body;\n");

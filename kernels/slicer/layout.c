@@ -67,7 +67,8 @@ static uint32_t count_rows(const struct plan *plan, uint32_t block)
 	for (uint32_t i = gw_own_registers(plan, block, own); i-- > 0;)
 		rows += gw_register_rows(&own[i]);
 	for (uint32_t i = 0; i < live->count; i++)
-		rows += gw_register_rows(&plan->function->registers[live->items[i]]);
+		if (!plan->recipes[live->items[i]].steps)
+			rows += gw_register_rows(&plan->function->registers[live->items[i]]);
 	return rows;
 }
 

@@ -70,6 +70,7 @@ enum mark {
 	AFTER_STORE = 1 << 14,
 	BEFORE_STORE = 1 << 15, /* it can be reached with nothing written */
 	BEFORE_END = 1 << 16,
+	STORES_EACH_TRIP = 1 << 17, /* the loop that it heads does */
 };
 
 /* Who stops together at a safepoint. */
@@ -93,6 +94,13 @@ struct site {
 	uint32_t point; /* if threads can stop here, its number, from 1 */
 };
 
+/* How to work a register's value out again. */
+struct recipe {
+	uint32_t instruction;
+	uint32_t steps; /* at most; 0 if there is no way */
+	bool fixed;	/* it only copies something that holds for the whole launch */
+};
+
 struct plan {
 	struct gw_pool *pool; /* lasts as long as the plan */
 	struct slicing *slicing;
@@ -106,8 +114,9 @@ struct plan {
 	struct gw_ptx_known *known;
 	struct gw_ptx_taint in_block, in_warp;
 	struct gw_ptx_indices *live_in;
-	struct site *sites; /* for each block */
-	unsigned any_marks; /* of all the sites */
+	struct recipe *recipes; /* for each register */
+	struct site *sites;	/* for each block */
+	unsigned any_marks;	/* of all the sites */
 	uint32_t rows_line; /* of a collective that needs the block's x to be a multiple of 32, or 0
 			     */
 	bool barriers_diverge;
@@ -175,6 +184,9 @@ int gw_find_counted_loops(const struct plan *plan, struct counted_loop *loops);
 
 /* safepoints.c: completes `sites`, and the kernel's safepoints and techniques. */
 int gw_place_safepoints(struct plan *plan);
+
+/* recipes.c */
+int gw_find_recipes(struct plan *plan);
 
 /* layout.c: packs shared memory into one array, and sizes the context. Changes the function. */
 int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel);

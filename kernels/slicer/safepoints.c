@@ -34,7 +34,7 @@ static bool is_on_every_trip(const struct gw_ptx_flow *flow, uint32_t block)
 					 gw_ptx_dominates(flow, block, loop->latch));
 }
 
-static void gather(const struct plan *plan, struct loop_facts *facts)
+static void gather(struct plan *plan, struct loop_facts *facts)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
 	for (uint32_t i = flow->block_count; i-- > 0;) {
@@ -43,6 +43,8 @@ static void gather(const struct plan *plan, struct loop_facts *facts)
 			continue;
 		struct loop_facts *loop = &facts[block->loop];
 		loop->weight += block->end - block->first;
+		if (gw_is_marked(plan, i, STORES) && is_on_every_trip(flow, i))
+			gw_mark(plan, flow->loops[block->loop].header, STORES_EACH_TRIP);
 		if (!plan->sites[i].may_stop)
 			continue;
 		loop->any = i;
@@ -237,10 +239,10 @@ static int number_points(struct plan *plan)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
 		const struct site *site = &plan->sites[i];
-		uint32_t polled = site->strip ? plan->flow.block_of[site->loop->jump] : i;
+
 		kernel->can[GW_SWITCH] |= site->stops != NOBODY;
-		kernel->can[GW_FLUSH] |= site->stops && gw_is_marked(plan, polled, BEFORE_STORE) &&
-					 !(site->strip && gw_is_marked(plan, polled, STORES));
+		kernel->can[GW_FLUSH] |= site->stops && site->marks & BEFORE_STORE &&
+					 !(site->strip && site->marks & STORES_EACH_TRIP);
 	}
 	for (uint32_t i = 0; i < plan->flow.block_count && kernel->can[GW_SWITCH]; i++)
 		if (plan->sites[i].stops || gw_is_marked(plan, i, VOTES | GATE))

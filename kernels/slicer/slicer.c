@@ -98,6 +98,8 @@ static int plan_safepoints(struct plan *plan, const struct gw_ptx_function *orig
 		return result;
 	result = gw_ptx_liveness(plan->pool, &plan->flow, &plan->live_in);
 	if (!result)
+		result = gw_find_recipes(plan);
+	if (!result)
 		gw_size_context(plan);
 	return result;
 }
