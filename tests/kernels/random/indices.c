@@ -3,6 +3,7 @@
  * block's shape, so the spread comes from working it out for every thread.
  */
 #include "tests/kernels/random/writer.h"
+#include "tests/support/test.h"
 
 enum source {
 	TID_X,
@@ -78,6 +79,8 @@ struct formula {
 static uint32_t apply(enum operation operation, uint32_t a, uint32_t b)
 {
 	int32_t x = (int32_t)a, y = (int32_t)b;
+	if (operation == REMAINDER || operation == DIVIDE || operation == DIVIDE_SIGNED)
+		assert_true(b != 0 && y != 0);
 	switch (operation) {
 	case REMAINDER:
 		return a % b;
