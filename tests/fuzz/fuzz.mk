@@ -10,7 +10,7 @@ FUZZED := $(BUILD)/fuzz
 
 .PHONY: fuzz
 
-fuzz: $(call ptx,kernels tests/kernels/ptx tests/kernels/runtime)
+fuzz: tests/fuzz/small.txt $(call ptx,kernels tests/kernels/ptx tests/kernels/runtime)
 	@$(PACKAGES) install build test fuzz
 	@$(MAKE) -s $(PARALLEL) BUILD=$(FUZZED) CC='$(CLANG)' \
 		CFLAGS='-O1 -g -Wno-unknown-warning-option' \
@@ -21,6 +21,7 @@ fuzz: $(call ptx,kernels tests/kernels/ptx tests/kernels/runtime)
 	@for target in $(FUZZ); do \
 		CMOCKA_TEST_ABORT=1 setarch -R $(FUZZED)/fuzz-$$target $(FUZZED)/$$target $(FUZZED)/seeds \
 			-dict=tests/fuzz/ptx.dict -max_len=$(FUZZ_BYTES) -timeout=10 -verbosity=0 \
+			-entropic_scale_per_exec_time=1 \
 			-max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 -artifact_prefix=$(FUZZED)/ \
 			|| exit; \
 	done

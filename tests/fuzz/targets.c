@@ -101,7 +101,7 @@ bool slicer_survives(const char *text, size_t length)
 	return true;
 }
 
-#define BLANKS " \t\n,;[]"
+#define BLANKS " \t\n,;[]()"
 
 size_t mutate(char *text, size_t length, struct gw_random *random)
 {

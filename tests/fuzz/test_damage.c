@@ -1,7 +1,9 @@
 /* Damaged files are refused with a line, or rewritten into text that parses. None crashes. */
 #include <glob.h>
+#include <stdio.h>
 
 #include "tests/fuzz/targets.h"
+#include "tests/kernels/ptx/texts.h"
 #include "tests/support/test.h"
 
 static const char *const files[] = {
@@ -32,6 +34,18 @@ TEST(the_fuzzers_seeds_and_finds_hold)
 	replay("tests/fuzz/inputs/*");
 	replay("tests/kernels/ptx/*.ptx");
 	replay(test_built("ptx/kernels/workloads/*.ptx").text);
+}
+
+TEST(the_small_seeds_hold)
+{
+	char *lines = test_read("tests/fuzz/small.txt", NULL), *rest = lines, text[512];
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		size_t length = (size_t)snprintf(text, sizeof(text), HEADER "%s", line);
+		assert_true(length < sizeof(text));
+		if (!parser_survives(text, length) || !slicer_survives(text, length))
+			fail_msg("refused: %s", line);
+	}
+	free(lines);
 }
 
 TEST(a_file_cut_short_anywhere_in_a_kernel_is_refused)
@@ -78,6 +92,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_fuzzers_seeds_and_finds_hold),
+		cmocka_unit_test(the_small_seeds_hold),
 		cmocka_unit_test(a_file_cut_short_anywhere_in_a_kernel_is_refused),
 		cmocka_unit_test(a_mutated_file_is_refused_or_rewritten),
 	};
