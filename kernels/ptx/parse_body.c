@@ -90,6 +90,16 @@ static const struct gw_ptx_instruction *decode(struct parser *p, struct token sp
 	return model;
 }
 
+/* A module has few spellings, and many instructions. */
+static const struct gw_ptx_instruction *decode_once(struct parser *p, const char *text,
+						    uint32_t length)
+{
+	struct binding *known = gw_parser_intern(p, p->spellings, text, length);
+	if (!known->value)
+		known->value = decode(p, (struct token){ .text = text, .length = length });
+	return known->value;
+}
+
 /* After the mnemonic. PTX allows space before a modifier; the spelling has none. */
 static const struct gw_ptx_instruction *spelling(struct parser *p)
 {
@@ -106,18 +116,26 @@ static const struct gw_ptx_instruction *spelling(struct parser *p)
 		if (p->token.kind != TOKEN_DOTTED)
 			break;
 	}
-	/* A module has few spellings, so each is decoded and stored once. */
-	struct binding *known = gw_parser_intern(p, p->spellings, text, length);
-	if (!known->value)
-		known->value = decode(p, (struct token){ .text = text, .length = length });
-	return known->value;
+	return decode_once(p, text, length);
+}
+
+void gw_parser_insert(struct parser *p, const char *spelling, const struct gw_ptx_operand *operands,
+		      uint32_t count)
+{
+	struct gw_ptx_instruction made = *decode_once(p, spelling, (uint32_t)strlen(spelling));
+	made.guard = GW_PTX_NONE;
+	made.operands = gw_parser_wrap(p, GW_PTX_LIST, operands, count).items;
+	made.operand_count = count;
+	made.line = p->previous.line;
+	append(p, made);
 }
 
 /* After the mnemonic. */
 static void instruction(struct parser *p, uint32_t guard, bool guard_negated)
 {
 	uint32_t line = p->previous.line;
-	struct gw_ptx_instruction result = *spelling(p);
+	p->instruction = spelling(p);
+	struct gw_ptx_instruction result = *p->instruction;
 	result.guard = guard;
 	result.guard_negated = guard_negated;
 	result.line = line;

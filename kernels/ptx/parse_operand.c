@@ -57,8 +57,8 @@ static struct gw_ptx_operand named(struct parser *p)
 	return gw_parser_name(p, gw_parser_take(p, TOKEN_NAME, "a name"));
 }
 
-static struct gw_ptx_operand wrap(struct parser *p, enum gw_ptx_operand_kind kind,
-				  const struct gw_ptx_operand *items, uint32_t count)
+struct gw_ptx_operand gw_parser_wrap(struct parser *p, enum gw_ptx_operand_kind kind,
+				     const struct gw_ptx_operand *items, uint32_t count)
 {
 	struct gw_ptx_operand *copy =
 		GW_PARSER_NEW(p, &p->module->pool, struct gw_ptx_operand, count);
@@ -67,32 +67,7 @@ static struct gw_ptx_operand wrap(struct parser *p, enum gw_ptx_operand_kind kin
 					.items = memcpy(copy, items, count * sizeof(*items)) };
 }
 
-static struct gw_ptx_operand indexed(struct parser *p, struct gw_ptx_operand array)
-{
-	struct gw_ptx_operand items[] = { array, named(p) };
-	if (items[1].kind != GW_PTX_REGISTER)
-		gw_parser_fail(p, p->previous.line, "an index is a register or a constant");
-	items[1].offset = gw_parser_offset(p);
-	gw_parser_expect(p, "]");
-	struct gw_ptx_operand result = wrap(p, GW_PTX_ADDRESS, items, 2);
-	result.indexed = p->odd_operand = true;
-	return result;
-}
-
-/* a[2] is the address of an element, and so [a+8]; but to mov it is a+8. */
-static struct gw_ptx_operand element(struct parser *p, struct gw_ptx_operand array, bool as_value)
-{
-	const struct gw_ptx_variable *variable = array.variable;
-	if (gw_parser_at_name(p))
-		return indexed(p, array);
-	uint64_t bytes = (uint64_t)gw_ptx_type_info(variable->type)->bytes * variable->vector;
-	struct gw_ptx_operand result = as_value ? array : wrap(p, GW_PTX_ADDRESS, &array, 1);
-	result.offset = (int64_t)(gw_parser_integer(p) * bytes);
-	gw_parser_expect(p, "]");
-	return result;
-}
-
-static struct gw_ptx_operand simple(struct parser *p, enum gw_ptx_op op)
+static struct gw_ptx_operand simple(struct parser *p)
 {
 	if (!gw_parser_at_name(p))
 		return gw_parser_constant(p);
@@ -100,7 +75,7 @@ static struct gw_ptx_operand simple(struct parser *p, enum gw_ptx_op op)
 		return (struct gw_ptx_operand){ .kind = GW_PTX_SINK };
 	struct gw_ptx_operand operand = named(p);
 	if (operand.kind == GW_PTX_VARIABLE && gw_parser_accept(p, "["))
-		return element(p, operand, op == GW_OP_MOV || op == GW_OP_CVTA);
+		return gw_parser_element(p, operand);
 	if (operand.kind == GW_PTX_VARIABLE || operand.kind == GW_PTX_REGISTER)
 		operand.offset = gw_parser_offset(p);
 	return operand;
@@ -167,7 +142,7 @@ static struct gw_ptx_operand single(struct parser *p, enum gw_ptx_op op)
 		p->odd_operand |= gw_parser_at(p, "-") && op != GW_OP_VMAD;
 		return negated(p);
 	}
-	struct gw_ptx_operand operand = simple(p, op);
+	struct gw_ptx_operand operand = simple(p);
 	p->odd_operand |= operand.kind == GW_PTX_REGISTER && operand.offset;
 	return operand;
 }
@@ -182,7 +157,7 @@ static struct gw_ptx_operand operand(struct parser *p, enum gw_ptx_op op)
 	struct gw_ptx_operand pair[] = { first, single(p, op) };
 	if (first.offset)
 		gw_parser_fail(p, p->previous.line, "'|' needs a register on each side");
-	return wrap(p, GW_PTX_PAIR, pair, 2);
+	return gw_parser_wrap(p, GW_PTX_PAIR, pair, 2);
 }
 
 /* A short list gets an array of just its size. */
@@ -193,7 +168,7 @@ struct gw_ptx_operand *gw_parser_operands(struct parser *p, enum gw_ptx_op op, u
 	do
 		few[taken++] = operand(p, op);
 	while (taken < FEW_OPERANDS && gw_parser_accept(p, ","));
-	struct gw_ptx_operand *all = wrap(p, GW_PTX_LIST, few, taken).items;
+	struct gw_ptx_operand *all = gw_parser_wrap(p, GW_PTX_LIST, few, taken).items;
 	while (gw_parser_accept(p, ",")) {
 		struct gw_ptx_operand next = operand(p, op);
 		*GW_PARSER_APPEND(p, all, taken) = next;

@@ -86,7 +86,8 @@ struct parser {
 	struct token token, previous;
 
 	struct gw_ptx_module *module;
-	struct gw_ptx_function *function; /* being parsed */
+	struct gw_ptx_function *function;	      /* being parsed */
+	const struct gw_ptx_instruction *instruction; /* likewise */
 	size_t file_count;
 	struct alias *aliases;
 	uint32_t alias_count;
@@ -189,9 +190,14 @@ bool gw_parser_at_name(const struct parser *p);
 
 /* parse_operand.c */
 struct gw_ptx_operand gw_parser_name(struct parser *p, struct token name);
+struct gw_ptx_operand gw_parser_wrap(struct parser *p, enum gw_ptx_operand_kind kind,
+				     const struct gw_ptx_operand *items, uint32_t count);
 /* One or more, with commas between. */
 struct gw_ptx_operand *gw_parser_operands(struct parser *p, enum gw_ptx_op op, uint32_t *count);
 void gw_parser_resolve_labels(struct parser *p, struct gw_ptx_operand *operand);
+
+/* parse_index.c; after the '[' */
+struct gw_ptx_operand gw_parser_element(struct parser *p, struct gw_ptx_operand array);
 
 /* parse_variable.c */
 bool gw_parser_at_declaration(const struct parser *p);
@@ -211,6 +217,9 @@ void gw_parser_alias(struct parser *p); /* after its keyword */
 
 /* parse_body.c */
 void gw_parser_body(struct parser *p);
+/* Puts an instruction ahead of the one being parsed. */
+void gw_parser_insert(struct parser *p, const char *spelling, const struct gw_ptx_operand *operands,
+		      uint32_t count);
 
 /* parse_debug.c; each directive's function starts after its keyword */
 void gw_parser_start_lines(struct parser *p, const char *name);

@@ -23,9 +23,8 @@ static void print_offset(FILE *out, int64_t offset)
 static void print_group(FILE *out, const struct gw_ptx_function *function,
 			const struct gw_ptx_operand *group, const char *brackets)
 {
-	if (!group->indexed)
-		putc_unlocked(brackets[0], out);
-	print_operands(out, function, group->items, group->count, group->indexed ? "[" : ", ");
+	putc_unlocked(brackets[0], out);
+	print_operands(out, function, group->items, group->count, ", ");
 	print_offset(out, group->offset);
 	putc_unlocked(brackets[1], out);
 	gw_put_after(out, "", group->selector);

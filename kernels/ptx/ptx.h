@@ -41,7 +41,6 @@ struct gw_ptx_operand {
 	enum gw_ptx_operand_kind kind : 8;
 	bool negated : 1; /* !%p, or vmad's -%r */
 	bool generic : 1; /* generic(variable), in an initialiser */
-	bool indexed : 1; /* an address written items[0][items[1]]; only in a GW_OP_UNKNOWN */
 	uint8_t masked;	  /* 2 for 0xFF00(address), in an initialiser: only that byte of it; or 0 */
 	uint32_t count;
 	union {

@@ -97,6 +97,19 @@ TEST(a_form_that_the_analyses_would_misread_is_unknown)
 	assert_true(gw_ptx_op_info(GW_OP_UNKNOWN)->flags & GW_OPF_STATE);
 }
 
+TEST(an_index_in_a_register_counts_elements)
+{
+	struct gw_ptx_module *module =
+		parse(KERNEL(".shared .b64 a[4]; @%p1 ld.b32 %r1, a[%r2+1];"));
+	char *text = print(module);
+	assert_contains(text, "\tadd.u32 %element$4, %r2, 1;\n"
+			      "\tcvta.shared.u64 %element$5, a;\n"
+			      "\tmad.wide.u32 %element$5, %element$4, 8, %element$5;\n"
+			      "\t@%p1 ld.b32 %r1, [%element$5];\n");
+	free(text);
+	gw_ptx_free(module);
+}
+
 TEST(every_opcode_is_found_by_its_mnemonic)
 {
 	for (enum gw_ptx_op op = GW_OP_PRAGMA + 1; op < GW_OP_COUNT; op++) {
@@ -208,7 +221,7 @@ static const struct {
 	{ KERNEL("L: .calltargets p;"), 6, "only declared functions" },
 	{ KERNEL("mov.b32 %r1, %tid.q;"), 6, "'%tid' has no '.q'" },
 	{ KERNEL("mov.b32 %r1, !%r2;"), 6, "'!' cannot come before '%r2'" },
-	{ KERNEL("ld.param.b32 %r1, p[p];"), 6, "a register or a constant" },
+	{ KERNEL("ld.param.b32 %r1, p[p];"), 6, "an index is a constant or" },
 	{ KERNEL("call k;"), 6, "'call' needs a function" },
 	{ KERNEL("call p;"), 6, "'call' needs a function" },
 	{ KERNEL("mov.b32\xc2\xa0%r1, 0;"), 6, "byte 0xc2 is not PTX" },
@@ -291,6 +304,7 @@ int main(void)
 		cmocka_unit_test(a_flattened_name_does_not_meet_one_that_the_text_has),
 		cmocka_unit_test(constants_have_their_values),
 		cmocka_unit_test(a_form_that_the_analyses_would_misread_is_unknown),
+		cmocka_unit_test(an_index_in_a_register_counts_elements),
 		cmocka_unit_test(every_opcode_is_found_by_its_mnemonic),
 		cmocka_unit_test(a_special_register_has_one_spelling_and_nothing_hides_it),
 		cmocka_unit_test(a_functions_global_variable_is_the_modules),

@@ -17,7 +17,8 @@ struct gw_ptx_module *parse(const char *text);
 /* To free(). Without the notes of source lines, which differ from one generation to the next. */
 char *print(const struct gw_ptx_module *module);
 
-/* The same, having checked that parsing and printing it changes nothing. */
+/* The same, having checked that parsing and printing it changes no more than the registers' order.
+ */
 char *print_twice(const struct gw_ptx_module *module);
 
 /* The last function of a module, with its control flow. Free it with gw_ptx_free(module). */
