@@ -1,4 +1,4 @@
-# test_cub links CUB's and Thrust's own host code to runtime.c, which stands in for CUDA 13's runtime.
+# test_cub links CUB's and Thrust's own host code to runtime.c, a stand-in for CUDA 13's runtime.
 # nvcc takes long over them, so the builds under build/ share one object, which is not sanitized.
 
 CUB_OBJECT := $(if $(filter build/%,$(BUILD)),build,$(BUILD))/obj/tests/kernels/cub/algorithms.o
