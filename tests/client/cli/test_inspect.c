@@ -43,8 +43,8 @@ TEST(a_kernel_with_a_loop_has_every_technique)
 	assert_json(kernel, "withheld.switch.reason", "null");
 	assert_int_equal(test_number(kernel, "loops"), 1);
 	assert_int_equal(test_number(kernel, "safepoints"), 1);
-	/* Each thread keeps at least its place, x and at. */
-	assert_in_range(test_number(kernel, "context_bytes"), 20000 + 128 * 16, 20100 + 128 * 64);
+	/* Each thread keeps at least its place and x. */
+	assert_in_range(test_number(kernel, "context_bytes"), 20000 + 128 * 8, 20100 + 128 * 64);
 	json_decref(json);
 
 	struct test_result table = test_giveway("inspect", "--estimate", path.text);

@@ -92,9 +92,10 @@ static struct gw_verification verify(const char *ptx, const char *entry, const c
 			 ptx);
 }
 
-/* By its address, since a resume restores only the registers that the true kernel needs. */
-static const char one_wrong_word[] = "ld.param.u64 total, [data]; sub.u64 total, at, total;"
-				     "setp.eq.u64 p, total, 800; @p xor.b32 x, x, 0x10000;";
+/* By its address and with its own registers, since the slicer has its uses for the kernel's. */
+static const char one_wrong_word[] = "{ .reg .b64 o; .reg .pred q; ld.param.u64 o, [data];"
+				     "sub.u64 o, at, o; setp.eq.u64 q, o, 800;"
+				     "@q xor.b32 x, x, 0x10000; }";
 
 static bool data_was_written(void)
 {
@@ -107,6 +108,7 @@ static bool data_was_written(void)
 static void assert_wrong_word_is_ours(struct gw_verification found)
 {
 	assert_int_equal(found.verdict, GW_REWRITE_FAULT);
+	assert_contains(found.reason.text, "differs");
 	assert_string_equal(found.mismatch.buffer, test_scratch("data").text);
 	assert_int_equal(found.mismatch.offset, 800 + 2);
 	assert_int_equal(found.mismatch.bytes, 1);
