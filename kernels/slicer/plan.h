@@ -175,6 +175,9 @@ int gw_flood(struct plan *plan, enum mark mark, unsigned seeds, unsigned walls, 
 /* waits.c: makes a kernel guarded if it may wait for another block, and sets plan->waits. */
 int gw_find_waits(struct plan *plan);
 
+/* retries.c */
+bool gw_only_retries(const struct gw_ptx_flow *flow, uint32_t index);
+
 /* warps.c: makes a kernel guarded unless its collectives are safe, and says where lanes may stop.
  */
 int gw_plan_warps(struct plan *plan);

@@ -32,12 +32,17 @@ static enum gw_ptx_level sees(const struct gw_ptx_instruction *at, const struct 
 	return watches(watch, at) || gw_ptx_reads_taint(at, seen) ? GW_PTX_TAINTED : GW_PTX_CLEAN;
 }
 
+/* Whether it may leave a loop that could go on for ever. */
 static bool leaves_its_loop(const struct gw_ptx_flow *flow, uint32_t index)
 {
 	const struct gw_ptx_block *block = &flow->blocks[index];
-	for (uint32_t i = 0; block->loop != GW_PTX_NONE && i < block->successors.count; i++)
-		if (!gw_ptx_in_loop(flow, block->successors.items[i], block->loop))
+	for (uint32_t i = 0; block->loop != GW_PTX_NONE && i < block->successors.count; i++) {
+		uint32_t next = block->successors.items[i], loop = block->loop;
+		if (!gw_ptx_in_loop(flow, next, loop) && gw_only_retries(flow, loop))
+			loop = flow->loops[loop].parent;
+		if (loop != GW_PTX_NONE && !gw_ptx_in_loop(flow, next, loop))
 			return true;
+	}
 	return false;
 }
 

@@ -74,6 +74,19 @@ TEST(a_loop_that_only_counts_with_atomics_is_sliced)
 		     GW_SLICED, NULL);
 }
 
+TEST(a_retry_that_expects_what_it_last_found_is_no_wait)
+{
+#define SWAP "L: atom.global.cas.b32 x, [at], i, t; setp.ne.u32 p, x, i;"
+	assert_class("", SWAP "mov.u32 i, x; @p bra L;", GW_SLICED, NULL);
+	assert_class("", SWAP "@p bra L;", GW_GUARDED, "wait");
+	assert_class("", SWAP "and.b32 i, x, -2; @p bra L;", GW_GUARDED, "wait");
+	assert_class("", SWAP "mov.u32 i, x; @!p bra L;", GW_GUARDED, "wait");
+	assert_class("",
+		     "M: mov.u32 i, 0;" SWAP
+		     "mov.u32 i, x; @p bra L; setp.eq.u32 p, x, 0; @p bra M;",
+		     GW_GUARDED, "wait");
+}
+
 TEST(a_sleep_or_a_fence_alone_is_no_wait)
 {
 	assert_class("", "L: nanosleep.u32 20;" REPEAT, GW_SLICED, NULL);
@@ -318,6 +331,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_loop_that_ends_on_what_others_write_is_guarded),
 		cmocka_unit_test(a_loop_that_only_counts_with_atomics_is_sliced),
+		cmocka_unit_test(a_retry_that_expects_what_it_last_found_is_no_wait),
 		cmocka_unit_test(a_sleep_or_a_fence_alone_is_no_wait),
 		cmocka_unit_test(waiting_within_the_block_is_sliced),
 		cmocka_unit_test(
