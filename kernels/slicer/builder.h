@@ -47,6 +47,9 @@ bool gw_can_pass(const struct frame *frame, const struct gw_ptx_instruction *cal
 void gw_find_homes(struct builder *b, struct frame *frame);
 struct gw_ptx_operand gw_translate(struct builder *b, const struct frame *frame,
 				   struct gw_ptx_operand operand);
+
+/* The .param that a ld or st names, or NULL; and the fixing of such an access once translated. */
+const struct gw_ptx_operand *gw_param_accessed(const struct gw_ptx_instruction *at);
 void gw_rehouse_access(struct builder *b, struct gw_ptx_instruction *access);
 
 /* Copies between a callee's parameters, or its results, and what the caller has for them. */

@@ -24,6 +24,9 @@ static void classify_call(struct plan *plan, const struct gw_ptx_instruction *ca
 		gw_demote(plan->kernel, GW_GUARDED, call->line, UNINLINED "names shared memory");
 	if (traits & SYNCHRONISES)
 		gw_demote(plan->kernel, GW_GUARDED, call->line, UNINLINED "synchronises or exits");
+	if (traits & READS_CLOCK)
+		plan->unsaveable =
+			(struct gw_reason){ UNINLINED "reads the SM's clock", call->line };
 #undef UNINLINED
 }
 
@@ -43,6 +46,7 @@ void gw_classify(struct plan *plan)
 		if (at->op == GW_OP_CALL)
 			classify_call(plan, at, gw_judge_call(plan->slicing, at).traits);
 		kernel->cooperative |= (verdict.traits & SYNCS_GRID) != 0;
+		plan->reads_clock |= gw_reads_clock(at);
 		plan->copies_async |= gw_copies_async(at);
 		if (at->op == GW_OP_CVTA && at->space == GW_PTX_PARAM)
 			plan->unsaveable = (struct gw_reason){

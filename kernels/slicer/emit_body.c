@@ -37,6 +37,18 @@ static void read_grid(const struct emitter *e, const struct gw_ptx_instruction *
 	print_with_last(e, at, "gw$a");
 }
 
+static void read_clock(const struct emitter *e, const struct gw_ptx_instruction *at)
+{
+	const char *name = at->operands[1].name;
+	gw_emit(e, "mov.u64 $x, %%clock64;\n"
+		   "add.s64 $x, $x, $skew;\n"
+		   "mov.b64 {$a, $b}, $x;\n");
+	print_with_last(e, at,
+			!strcmp(name, "%clock64") ? "gw$x"
+			: !strcmp(name, "%clock") ? "gw$a"
+						  : "gw$b");
+}
+
 static void narrow_mask(const struct emitter *e, const struct gw_ptx_instruction *at)
 {
 	const struct gw_ptx_operand *mask = &at->operands[at->operand_count - 1];
@@ -112,6 +124,8 @@ static void sliced_instruction(const struct emitter *e, const struct gw_ptx_inst
 	if (gw_is_marked(e->plan, e->instance, AFTER_NARROWING) && gw_is_collective(at) &&
 	    !gw_is_matrix(at))
 		narrow_mask(e, at);
+	else if (e->resumes && gw_reads_clock(at))
+		read_clock(e, at);
 	else if (!is_fixed(e, at))
 		instruction(e, &copy);
 }

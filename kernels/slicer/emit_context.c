@@ -90,6 +90,17 @@ static void move_carry(struct mover *m)
 		gw_emit(m->e, "add.cc.u32 $a, $a, 0xffffffff;\n");
 }
 
+/* Each SM has a clock of its own, so the block's goes on from where it stopped. */
+static void move_clock(struct mover *m)
+{
+	gw_emit(m->e, "mov.u64 $y, %%clock64;\n");
+	if (m->save)
+		gw_emit(m->e, "add.s64 $x, $y, $skew;\n");
+	move_value(m, 64, "gw$x", "");
+	if (!m->save)
+		gw_emit(m->e, "sub.s64 $skew, $x, $y;\n");
+}
+
 static void move_registers(const struct emitter *e, bool save)
 {
 	const struct plan *plan = e->plan;
@@ -98,6 +109,8 @@ static void move_registers(const struct emitter *e, bool save)
 	struct gw_ptx_register own[2];
 	if (plan->carries)
 		move_carry(&m);
+	if (plan->reads_clock)
+		move_clock(&m);
 	for (uint32_t i = gw_own_registers(plan, e->instance, own); i-- > 0;)
 		move_register(&m, &own[i]);
 	for (uint32_t i = 0; i < live->count; i++)

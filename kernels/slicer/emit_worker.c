@@ -25,7 +25,7 @@ static void open_entry(const struct emitter *e, const struct gw_ptx_function *fu
 	gw_emit(e, ".reg .pred $p, $q, $leader, $again, $stop, $keep, $wrote, $first, $due;\n"
 		   ".reg .b32 $a, $b, $c, $d, $now, $fuel, $limit32, $state, $live;\n"
 		   ".reg .b32 $thread, $threads, $point, $at, $end;\n"
-		   ".reg .b64 $x, $y, $z, $limit64, $block, $finished, $context, $cell;\n");
+		   ".reg .b64 $x, $y, $z, $limit64, $skew, $block, $finished, $context, $cell;\n");
 	if (e->plan->kernel->wave_in_memory)
 		gw_emit(e,
 			".reg .b64 $wave;\n"
@@ -84,6 +84,8 @@ static void start_block(struct emitter *e)
 		   "@$p ret;\n");
 	if (plan->any_marks & NARROWS)
 		gw_emit(e, "mov.u32 $live, -1;\n");
+	if (plan->reads_clock)
+		gw_emit(e, "mov.u64 $skew, 0;\n");
 	if (plan->kernel->can[GW_SWITCH])
 		gw_emit(e,
 			"mov.u32 $fuel, %u;\n"
@@ -99,12 +101,26 @@ static void start_block(struct emitter *e)
 	gw_emit(e, "$body:\n");
 }
 
+/*
+ * A second way into the worker's loop, which is never taken. With only one, ptxas hoists whatever
+ * it can out of the whole kernel, and holds it in registers from one block to the next.
+ */
+static void hide_loop(const struct emitter *e)
+{
+	gw_emit(e, "mov.pred $wrote, 0;\n"
+		   "ld.<wave>.u32 $a, [<wave.grid>];\n"
+		   "setp.eq.u32 $p, $a, 0;\n"
+		   "@$p bra $returned;\n");
+}
+
 void gw_emit_worker(FILE *out, const struct plan *plan, const char *suffix, bool resumes)
 {
 	struct emitter e = { .out = out, .plan = plan, .resumes = resumes };
 	open_entry(&e, plan->function, suffix);
-	gw_emit(&e, "setp.eq.u32 $leader, $a, 0;\n"
-		    "@!$leader bra $next;\n");
+	gw_emit(&e, "setp.eq.u32 $leader, $a, 0;\n");
+	if (plan->kernel->class == GW_SLICED)
+		hide_loop(&e);
+	gw_emit(&e, "@!$leader bra $next;\n");
 	gw_emit_arrival(&e);
 	gw_emit(&e, "$next:\n"
 		    "@!$leader bra $claimed;\n");

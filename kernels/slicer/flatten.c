@@ -1,9 +1,10 @@
 /*
  * Makes the workers' copy of a kernel, in which the later passes find all that matters to them.
  *
- * A function that reads the grid, names shared memory, synchronises or loops is inlined. A barrier
- * or collective with a predicate gets a branch round it. Barriers for the whole block all become
- * number 0, since a block can wait at only one of those at a time, and counted ones become calls.
+ * A function that reads the grid or the clock, names shared memory, synchronises or loops is
+ * inlined. A barrier or collective with a predicate gets a branch round it. Barriers for the whole
+ * block all become number 0, since a block can wait at only one of those at a time, and counted
+ * ones become calls.
  */
 #include <string.h>
 
@@ -43,7 +44,8 @@ static uint64_t cost_of(const struct gw_ptx_function *callee)
 static bool chooses(struct builder *b, const struct frame *frame,
 		    const struct gw_ptx_instruction *call)
 {
-	unsigned needs = READS_GRID | NAMES_SHARED | (lowers(b) ? SYNCHRONISES | LOOPS : 0);
+	unsigned needs =
+		READS_GRID | NAMES_SHARED | (lowers(b) ? SYNCHRONISES | LOOPS | READS_CLOCK : 0);
 	if (gw_ptx_callee(call)->kind != GW_PTX_FUNCTION || frame->depth == DEEPEST ||
 	    !(gw_judge_call(b->plan->slicing, call).traits & needs))
 		return false;
@@ -124,17 +126,14 @@ static void inline_support(struct builder *b, const struct frame *frame, enum su
 static void copy_instruction(struct builder *b, const struct frame *frame,
 			     struct gw_ptx_instruction at)
 {
-	const struct gw_ptx_operand *own = at.operands;
+	const struct gw_ptx_operand *named = gw_param_accessed(&at);
 	struct gw_ptx_operand all = { .kind = GW_PTX_LIST,
 				      .items = at.operands,
 				      .count = at.operand_count };
 	at.operands = gw_translate(b, frame, all).items;
 	if (b->result)
 		return;
-	const struct gw_ptx_operand *address = &own[at.op == GW_OP_LD];
-	if ((at.op == GW_OP_LD || at.op == GW_OP_ST) && at.space == GW_PTX_PARAM &&
-	    address->kind == GW_PTX_ADDRESS && address->items[0].kind == GW_PTX_VARIABLE &&
-	    address->items[0].variable->space == GW_PTX_PARAM)
+	if (named)
 		gw_rehouse_access(b, &at);
 	if (lowers(b) && gw_ptx_is_barrier(&at) && at.operand_count > gw_ptx_has_result(&at))
 		at.operands[gw_ptx_has_result(&at)] =

@@ -66,24 +66,23 @@ static bool all_fit(const struct frame *frame, const struct gw_ptx_operand *list
 	return fit;
 }
 
-/* The variable that a ld.param or st.param names, or NULL. */
-static const struct gw_ptx_operand *param_accessed(const struct gw_ptx_instruction *at)
+const struct gw_ptx_operand *gw_param_accessed(const struct gw_ptx_instruction *at)
 {
 	if (at->space != GW_PTX_PARAM || (at->op != GW_OP_LD && at->op != GW_OP_ST))
 		return NULL;
 	const struct gw_ptx_operand *address = &at->operands[at->op == GW_OP_LD];
-	return address->kind == GW_PTX_ADDRESS && address->count == 1 ? address->items : NULL;
+	return address->kind == GW_PTX_ADDRESS && address->count == 1 && is_param(address->items)
+		       ? address->items
+		       : NULL;
 }
 
 bool gw_can_pass(const struct frame *frame, const struct gw_ptx_instruction *call)
 {
 	const struct gw_ptx_function *callee = gw_ptx_callee(call)->function;
 	/* There is no telling whose parameter a register points to. */
-	for (uint32_t i = 0; i < callee->length; i++) {
-		const struct gw_ptx_operand *named = param_accessed(&callee->body[i]);
-		if (callee->body[i].space == GW_PTX_PARAM && (!named || !is_param(named)))
+	for (uint32_t i = 0; i < callee->length; i++)
+		if (callee->body[i].space == GW_PTX_PARAM && !gw_param_accessed(&callee->body[i]))
 			return false;
-	}
 	return all_fit(frame, gw_arguments_of(call), &callee->params, true) &&
 	       all_fit(frame, gw_results_of(call), &callee->returns, false);
 }
@@ -91,7 +90,7 @@ bool gw_can_pass(const struct frame *frame, const struct gw_ptx_instruction *cal
 static bool is_whole(const struct gw_ptx_function *function, const struct gw_ptx_instruction *at)
 {
 	const struct gw_ptx_operand *value = &at->operands[at->op == GW_OP_ST];
-	const struct gw_ptx_operand *named = param_accessed(at);
+	const struct gw_ptx_operand *named = gw_param_accessed(at);
 	uint32_t bytes = gw_ptx_type_info(at->types[0])->bytes;
 	return named && !named->offset && !at->operands[at->op == GW_OP_LD].offset &&
 	       bytes == named->variable->bytes && value->kind <= GW_PTX_DOUBLE &&
@@ -119,7 +118,7 @@ static void note_use(const struct gw_ptx_operand *operand, bool written, void *d
 		*(s->frame->inlines[s->index] ? &home->crosses : &home->stays) = true;
 	else
 		home->in_pieces |=
-			operand != param_accessed(at) || !is_whole(s->frame->function, at);
+			operand != gw_param_accessed(at) || !is_whole(s->frame->function, at);
 	s->torn |= home->crosses && home->stays;
 }
 
@@ -213,7 +212,6 @@ struct gw_ptx_operand gw_translate(struct builder *b, const struct frame *frame,
 	return operand;
 }
 
-/* For a translated ld.param or st.param that named a variable. */
 void gw_rehouse_access(struct builder *b, struct gw_ptx_instruction *access)
 {
 	struct gw_ptx_operand *address = &access->operands[access->op == GW_OP_LD];

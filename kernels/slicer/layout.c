@@ -63,7 +63,7 @@ static uint32_t count_rows(const struct plan *plan, uint32_t block)
 {
 	const struct gw_ptx_indices *live = &plan->live_in[block];
 	struct gw_ptx_register own[2];
-	uint32_t rows = plan->carries;
+	uint32_t rows = plan->carries + 2 * plan->reads_clock;
 	for (uint32_t i = gw_own_registers(plan, block, own); i-- > 0;)
 		rows += gw_register_rows(&own[i]);
 	for (uint32_t i = 0; i < live->count; i++)

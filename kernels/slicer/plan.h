@@ -11,9 +11,10 @@ enum trait {
 	NAMES_SHARED = 1 << 1, /* a variable, which a worker moves */
 	SYNCHRONISES = 1 << 2, /* waits for other threads, may do, or exits */
 	LOOPS = 1 << 3,
-	WRITES = 1 << 4,     /* outside the block */
-	SYNCS_GRID = 1 << 5, /* so it needs a cooperative launch */
-	COUNTS = 1 << 6,     /* threads, at a barrier */
+	WRITES = 1 << 4,      /* outside the block */
+	SYNCS_GRID = 1 << 5,  /* so it needs a cooperative launch */
+	COUNTS = 1 << 6,      /* threads, at a barrier */
+	READS_CLOCK = 1 << 7, /* the SM's */
 };
 
 struct verdict {
@@ -108,6 +109,7 @@ struct plan {
 	struct gw_sliced_kernel *kernel;
 	unsigned inlined_traits, called_traits;
 	bool copies_async, carries; /* it has cp.async; the carry flag outlives a basic block */
+	bool reads_clock;
 	struct gw_reason unsaveable, waits; /* the latter, for others in its own block */
 
 	struct gw_ptx_flow flow;
@@ -138,6 +140,7 @@ bool gw_is_counted_barrier(const struct gw_ptx_instruction *at);
 bool gw_copies_async(const struct gw_ptx_instruction *at);
 bool gw_observes_others(const struct gw_ptx_instruction *at);
 bool gw_hints_at_waiting(const struct gw_ptx_instruction *at);
+bool gw_reads_clock(const struct gw_ptx_instruction *at);
 bool gw_is_grid_register(const struct gw_ptx_operand *operand);
 
 /* callees.c */
@@ -194,7 +197,8 @@ int gw_find_recipes(struct plan *plan);
 /* layout.c: packs shared memory into one array, and sizes the context. Changes the function. */
 int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel);
 void gw_size_context(struct plan *plan);
-/* The registers of ours, besides the carry flag, that a thread which stops there has to keep. */
+/* The registers of ours, besides the carry flag and the clock, that a thread which stops there has
+ * to keep. */
 uint32_t gw_own_registers(const struct plan *plan, uint32_t block, struct gw_ptx_register own[2]);
 uint32_t gw_register_rows(const struct gw_ptx_register *reg);
 uint32_t gw_local_width(const struct gw_ptx_variable *local);

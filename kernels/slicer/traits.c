@@ -59,6 +59,12 @@ bool gw_is_grid_register(const struct gw_ptx_operand *operand)
 		starts_with(operand->name, "%dynamic_smem_size"));
 }
 
+bool gw_reads_clock(const struct gw_ptx_instruction *at)
+{
+	return at->operand_count == 2 && at->operands[1].kind == GW_PTX_SPECIAL &&
+	       starts_with(at->operands[1].name, "%clock");
+}
+
 void gw_merge_verdict(struct verdict *into, struct verdict other)
 {
 	other.traits |= into->traits;
@@ -153,6 +159,8 @@ struct verdict gw_judge(const struct gw_ptx_instruction *at)
 		j.verdict.traits |= SYNCHRONISES;
 	if (gw_is_counted_barrier(at))
 		j.verdict.traits |= COUNTS;
+	if (gw_reads_clock(at))
+		j.verdict.traits |= READS_CLOCK;
 	if (stores_outside(at))
 		j.verdict.traits |= WRITES;
 	return j.verdict;

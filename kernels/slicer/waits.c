@@ -5,11 +5,14 @@
  * block that was flushed or saved, it spins for ever. Waiting within the block is safe, provided
  * that the waiter can stop as well.
  */
+#include <limits.h>
+
 #include "kernels/slicer/plan.h"
 
 struct watch {
-	bool far;    /* on memory that other blocks write */
-	bool hinted; /* a loop has a fence or a sleep, so that even a plain load may watch */
+	bool far;	 /* on memory that other blocks write */
+	bool hinted;	 /* a loop has a fence or a sleep, so that even a plain load may watch */
+	unsigned copied; /* a bit for each state space in which what was seen is put aside */
 };
 
 static bool in_a_loop(const struct plan *plan, uint32_t instruction)
@@ -17,19 +20,29 @@ static bool in_a_loop(const struct plan *plan, uint32_t instruction)
 	return plan->flow.blocks[plan->flow.block_of[instruction]].loop != GW_PTX_NONE;
 }
 
+static unsigned spaces_of(const struct gw_ptx_instruction *at)
+{
+	unsigned any = 1 << GW_PTX_GLOBAL | 1 << GW_PTX_SHARED | 1 << GW_PTX_LOCAL;
+	if (at->op == GW_OP_LD && (gw_ptx_has(at, "nc") || gw_ptx_loads_launch_param(at)))
+		return 0;
+	return at->space == GW_PTX_GENERIC || at->op == GW_OP_CALL ? any : 1U << at->space;
+}
+
 static bool watches(const struct watch *watch, const struct gw_ptx_instruction *at)
 {
-	bool may_change = at->space == GW_PTX_GENERIC || at->space == GW_PTX_GLOBAL ||
-			  (at->space == GW_PTX_SHARED && !watch->far);
-	bool plain = watch->hinted && at->op == GW_OP_LD && !gw_ptx_has(at, "nc");
-	return may_change && (plain || gw_observes_others(at)) &&
-	       !(watch->far && gw_ptx_has(at, "cta"));
+	unsigned others = 1 << GW_PTX_GLOBAL | (watch->far ? 0 : 1 << GW_PTX_SHARED);
+	return ((watch->hinted && at->op == GW_OP_LD) || gw_observes_others(at)) &&
+	       spaces_of(at) & others && !(watch->far && gw_ptx_has(at, "cta"));
 }
 
 static enum gw_ptx_level sees(const struct gw_ptx_instruction *at, const struct gw_ptx_taint *seen,
-			      const void *watch)
+			      const void *data)
 {
-	return watches(watch, at) || gw_ptx_reads_taint(at, seen) ? GW_PTX_TAINTED : GW_PTX_CLEAN;
+	const struct watch *watch = data;
+	bool loads = at->op == GW_OP_LD || at->op == GW_OP_ATOM || at->op == GW_OP_CALL;
+	bool picks_up = loads && spaces_of(at) & watch->copied;
+	return picks_up || watches(watch, at) || gw_ptx_reads_taint(at, seen) ? GW_PTX_TAINTED
+									      : GW_PTX_CLEAN;
 }
 
 /* Whether it may leave a loop that could go on for ever. */
@@ -46,22 +59,25 @@ static bool leaves_its_loop(const struct gw_ptx_flow *flow, uint32_t index)
 	return false;
 }
 
-/* Values are not followed through memory, so one that is put aside there may end any loop. */
-static bool puts_aside(const struct plan *plan, const struct gw_ptx_taint *seen, uint32_t index)
+/* Addresses are not followed, so any load from such a space may pick it up. */
+static unsigned spaces_copied_to(const struct plan *plan, const struct gw_ptx_taint *seen)
 {
-	const struct gw_ptx_instruction *at = &plan->function->body[index];
-	return at->op == GW_OP_ST && at->space != GW_PTX_GLOBAL && in_a_loop(plan, index) &&
-	       (seen->blocks[plan->flow.block_of[index]] || gw_ptx_reads_taint(at, seen) ||
-		(at->guard != GW_PTX_NONE && seen->registers[at->guard]));
+	unsigned spaces = 0;
+	for (uint32_t i = 0; i < plan->function->length; i++) {
+		const struct gw_ptx_instruction *at = &plan->function->body[i];
+		bool stores = gw_ptx_op_info(at->op)->flags & GW_OPF_STORE || at->op == GW_OP_CALL;
+		if (stores && in_a_loop(plan, i) &&
+		    (seen->blocks[plan->flow.block_of[i]] || gw_ptx_reads_taint(at, seen) ||
+		     (at->guard != GW_PTX_NONE && seen->registers[at->guard])))
+			spaces |= spaces_of(at);
+	}
+	return spaces;
 }
 
 static bool may_end_a_loop(const struct plan *plan, const struct gw_ptx_taint *seen)
 {
 	for (uint32_t i = 0; i < plan->flow.block_count; i++)
 		if (seen->branches[i] && leaves_its_loop(&plan->flow, i))
-			return true;
-	for (uint32_t i = 0; i < plan->function->length; i++)
-		if (puts_aside(plan, seen, i))
 			return true;
 	return false;
 }
@@ -77,14 +93,16 @@ static int find_wait(const struct plan *plan, bool far, uint32_t *line)
 	for (uint32_t i = 0; i < function->length && !watcher; i++)
 		if (in_a_loop(plan, i) && watches(&watch, &function->body[i]))
 			watcher = &function->body[i];
-	if (!watcher)
-		return 0;
-	struct gw_ptx_taint seen;
-	int result = gw_ptx_taint(plan->pool, &plan->flow,
-				  (struct gw_ptx_rule){ .level = sees, .data = &watch }, &seen);
-	if (!result && may_end_a_loop(plan, &seen))
-		*line = watcher->line;
-	return result;
+	for (unsigned before = UINT_MAX; watcher && !*line && watch.copied != before;) {
+		struct gw_ptx_rule rule = { .level = sees, .data = &watch };
+		struct gw_ptx_taint seen;
+		if (gw_ptx_taint(plan->pool, &plan->flow, rule, &seen) < 0)
+			return -ENOMEM;
+		*line = may_end_a_loop(plan, &seen) ? watcher->line : 0;
+		before = watch.copied;
+		watch.copied |= spaces_copied_to(plan, &seen);
+	}
+	return 0;
 }
 
 int gw_find_waits(struct plan *plan)

@@ -86,14 +86,23 @@ static void describe(const struct plan *plan, uint32_t index, struct region *reg
 	}
 }
 
-/* The first place in the block where a lane waits for others, or NULL. */
-static const struct gw_ptx_instruction *first_wait(const struct plan *plan, uint32_t index)
+static bool spins(const struct plan *plan, const struct region *region)
+{
+	return region->loops && plan->waits.why;
+}
+
+/* The first place in the block where a lane waits, or may end a spin in the region; or NULL. */
+static const struct gw_ptx_instruction *first_wait(const struct plan *plan,
+						   const struct region *region, uint32_t index)
 {
 	const struct gw_ptx_block *block = &plan->flow.blocks[index];
-	for (uint32_t i = block->first; i < block->end; i++)
-		if (gw_ptx_is_barrier(&plan->function->body[i]) ||
-		    gw_is_collective(&plan->function->body[i]))
-			return &plan->function->body[i];
+	for (uint32_t i = block->first; i < block->end; i++) {
+		const struct gw_ptx_instruction *at = &plan->function->body[i];
+		bool stores = gw_ptx_op_info(at->op)->flags & GW_OPF_STORE || at->op == GW_OP_CALL;
+		if (gw_ptx_is_barrier(at) || gw_is_collective(at) ||
+		    (stores && spins(plan, region)))
+			return at;
+	}
 	return NULL;
 }
 
@@ -103,8 +112,8 @@ static bool is_firm(const struct plan *plan, const struct region *region,
 {
 	if (gw_ptx_is_barrier(wait))
 		return is_aligned(wait) || !region->unaligned;
-	return gw_is_matrix(wait) ||
-	       (gw_ptx_names_all_lanes(plan->known, wait) && !(region->full_ops & kind_of(wait)));
+	return gw_is_matrix(wait) || (has_mask(wait) && gw_ptx_names_all_lanes(plan->known, wait) &&
+				      !(region->full_ops & kind_of(wait)));
 }
 
 static bool is_listed(const uint32_t *list, uint32_t count, uint32_t block)
@@ -119,7 +128,8 @@ static bool ends_firmly(const struct warps *w, uint32_t join)
 	const struct plan *plan = w->plan;
 	uint32_t list[FARTHEST] = { join }, count = 1;
 	for (uint32_t i = 0; i < count; i++) {
-		const struct gw_ptx_instruction *wait = first_wait(plan, list[i]);
+		const struct gw_ptx_instruction *wait =
+			first_wait(plan, &w->regions[join], list[i]);
 		const struct gw_ptx_indices *next = &plan->flow.blocks[list[i]].successors;
 		bool back_inside = list[i] != join && plan->sites[list[i]].join == join;
 		if (list[i] == plan->flow.exit || back_inside ||
@@ -142,18 +152,14 @@ static bool narrows(const struct warps *w, uint32_t block)
 	return w->parts[block] && taint->branches[block] && !taint->blocks[block];
 }
 
-static bool has_waits(const struct plan *plan, const struct region *region)
-{
-	return region->marks & BARRIER || (region->loops && plan->waits.why);
-}
-
 static void check_regions(struct warps *w)
 {
 	const struct plan *plan = w->plan;
 	uint32_t narrowing = 0;
 	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
 		const struct region *region = &w->regions[i];
-		bool holds_votes = has_waits(plan, region) && gw_is_marked(plan, i, WARP_MATTERS);
+		bool holds_votes = (region->marks & BARRIER || spins(plan, region)) &&
+				   gw_is_marked(plan, i, WARP_MATTERS);
 		if ((region->line || holds_votes) && !ends_firmly(w, i)) {
 			w->unsafe_line = w->unsafe_line ? w->unsafe_line : region->line;
 			w->may_vote = false;

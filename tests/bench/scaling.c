@@ -1,5 +1,6 @@
 /* How long slicing takes, on large modules made of copies of our workloads. */
 #include <err.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,6 +111,8 @@ static char *make_module(void (*write)(FILE *, long), long bytes)
 /* Keeps the best time in the row. */
 static void time_slicing(struct row *row, const char *ptx, const struct gw_gpu *gpu)
 {
+	/* Or the small module would run in pages that the last run left, and the large one not. */
+	malloc_trim(0);
 	int64_t began_ns = bench_cpu_ns();
 	struct gw_sliced_module *module = bench_slice(ptx, gpu);
 	int64_t took_ns = bench_cpu_ns() - began_ns;

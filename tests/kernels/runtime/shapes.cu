@@ -34,6 +34,13 @@ INLINE unsigned swap_lanes(unsigned value, unsigned mask)
 	return value;
 }
 
+INLINE unsigned long long clock_now()
+{
+	unsigned long long now;
+	asm volatile("mov.u64 %0, %%clock64;" : "=l"(now));
+	return now;
+}
+
 // Threads leave the loop at different times, so some have returned when others stop.
 KERNEL uneven_loops(unsigned *data, unsigned n)
 {
@@ -220,6 +227,19 @@ KERNEL warps_apart(unsigned *data, unsigned n)
 			x = mix(x ^ swap_lanes(x, 2)) * 3;
 	}
 	data[place()] = x;
+}
+
+// Writes 1 unless its clock ever went back, or leapt far ahead.
+KERNEL waits_on_the_clock(unsigned *data, unsigned n)
+{
+	unsigned long long began = clock_now(), last = began;
+	bool steady = true;
+	while (steady && last - began < 1000ULL * n) {
+		unsigned long long now = clock_now();
+		steady = now - last < 100000ULL * n;
+		last = now;
+	}
+	data[place()] = steady;
 }
 
 // Notes which blocks ran, by the low bits of their numbers, and as what.

@@ -163,6 +163,11 @@ TEST(a_function_is_given_its_blocks_index)
 	survives_switching("index_in_function", odd);
 }
 
+TEST(a_blocks_clock_goes_on_from_where_it_stopped)
+{
+	survives_switching("waits_on_the_clock", even);
+}
+
 TEST(a_block_whose_warps_straddle_rows_gets_the_guarded_form)
 {
 	survives_switching("warps_apart", even);
@@ -359,6 +364,7 @@ int main(void)
 		cmocka_unit_test(registers_of_every_width_are_saved),
 		cmocka_unit_test(a_loop_around_a_call_can_stop),
 		cmocka_unit_test(a_function_is_given_its_blocks_index),
+		cmocka_unit_test(a_blocks_clock_goes_on_from_where_it_stopped),
 		cmocka_unit_test(a_block_whose_warps_straddle_rows_gets_the_guarded_form),
 		cmocka_unit_test(a_grid_may_have_more_blocks_than_32_bits_can_count),
 		cmocka_unit_test(a_flush_after_one_threads_write_becomes_a_switch),

@@ -66,6 +66,14 @@ TEST(a_loop_that_ends_on_what_others_write_is_guarded)
 		     "L: ld.volatile.global.u32 x, [at]; st.shared.u32 [s], x; bar.sync 0;"
 		     "ld.shared.u32 i, [s]; setp.eq.u32 p, i, 0; @p bra L;",
 		     GW_GUARDED, "wait");
+	assert_class("",
+		     "L: ld.volatile.global.u32 x, [at]; red.shared.or.b32 [0], x; bar.sync 0;"
+		     "ld.shared.u32 i, [0]; setp.eq.u32 p, i, 0; @p bra L;",
+		     GW_GUARDED, "wait");
+	assert_class("",
+		     "L: ld.volatile.global.u32 x, [at]; st.global.u32 [at+4], x; bar.sync 0;"
+		     "ld.global.u32 i, [at+4]; setp.eq.u32 p, i, 0; @p bra L;",
+		     GW_GUARDED, "wait");
 }
 
 TEST(a_loop_that_only_counts_with_atomics_is_sliced)
@@ -246,6 +254,14 @@ TEST(a_loop_with_no_barrier_can_stop_whatever_lies_ahead)
 			  true);
 }
 
+/* The lane that has the lock must not be made to wait for those that want it. */
+TEST(lanes_that_spin_for_each_other_never_vote)
+{
+#define LOCK "L: atom.shared.exch.b32 x, [0], 1; setp.ne.u32 p, x, 0; @p bra L;"
+	assert_false(writes(LOCK "st.volatile.shared.u32 [0], 0;" SHUFFLE, "vote"));
+	assert_true(writes(LOCK SHUFFLE "st.volatile.shared.u32 [0], 0;", "vote"));
+}
+
 TEST(a_pointer_to_the_parameters_is_never_saved)
 {
 	assert_techniques("cvta.param.u64 at, P; L:" REPEAT, false, false);
@@ -348,6 +364,7 @@ int main(void)
 		cmocka_unit_test(a_short_loop_is_left_alone),
 		cmocka_unit_test(a_call_that_writes_nothing_outside_allows_a_flush),
 		cmocka_unit_test(a_loop_with_no_barrier_can_stop_whatever_lies_ahead),
+		cmocka_unit_test(lanes_that_spin_for_each_other_never_vote),
 		cmocka_unit_test(a_pointer_to_the_parameters_is_never_saved),
 		cmocka_unit_test(uniform_barriers_stay_cheap),
 		cmocka_unit_test(a_product_with_one_use_is_fused),
