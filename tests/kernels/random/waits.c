@@ -4,10 +4,27 @@
 /* Among the flags. Those of a chain come first. */
 enum {
 	SIGNALS_AT = 4 * 16,
+	TOTALS_AT = 4 * 24,
 	LOCK_AT = 4 * 32,
 	LOCKED_AT = LOCK_AT + 4,
 	RETRIED_AT = LOCK_AT + 8
 };
+
+/* Through memory, where an analysis may lose sight of it. */
+static const char *put_aside(struct writer *w, const char *seen)
+{
+	uint32_t way = gen_below(w, 3);
+	struct row row = way == 0 ? gen_new_row(w) : (struct row){ 0 };
+	if (row.array) {
+		const char *slot = gen_slot(w, row, "%thread");
+		gen_define(w, "atom.shared.exch.b32 #r, [%s], %s;", slot, seen);
+		return gen_define(w, "ld.shared.u32 #r, [%s];", slot);
+	}
+	bool local = way != 1 && gen_uses(w, GEN_LOCAL);
+	const char *space = local ? "local" : "global", *address = local ? "stack" : "%own+4";
+	gen_emit(w, "st.%s.u32 [%s], %s;", space, address, seen);
+	return gen_define(w, "ld.%s.u32 #r, [%s];", space, address);
+}
 
 /* Leaves the loop with the flag, once that is not zero. */
 static const char *spin(struct writer *w, const char *space, const char *flag, bool whole_block)
@@ -24,10 +41,8 @@ static const char *spin(struct writer *w, const char *space, const char *flag, b
 		gen_emit(w, "nanosleep.u32 20;");
 	const char *seen =
 		gen_define(w, "%s.%s.%s #r, [%s]%s;", read[0], space, read[1], flag, read[2]);
-	if (gen_one_in(w, 3) && gen_uses(w, GEN_LOCAL)) {
-		gen_emit(w, "st.local.u32 [stack], %s;", seen);
-		seen = gen_define(w, "ld.local.u32 #r, [stack];");
-	}
+	if (gen_one_in(w, 2))
+		seen = put_aside(w, seen);
 	const char *test = gen_define(w, "setp.eq.u32 #p, %s, 0;", seen);
 	if (whole_block)
 		test = gen_define(w, "bar.red.or.pred #p, 0, %s;", test);
@@ -65,31 +80,70 @@ static void chain(struct writer *w)
 	gen_place(w, end);
 }
 
-/* The first threads wait for the block's last, even in its own warp, with no barrier between. */
+static const char *block_word(struct writer *w, uint32_t at)
+{
+	return gen_format(w, "%s+%u", gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"), at);
+}
+
+static const char *zeroed_word(struct writer *w, struct row row)
+{
+	gen_emit(w, "st.shared.u32 [%s], 0;", gen_slot(w, row, "%thread"));
+	gen_emit(w, "bar.sync 0;");
+	return gen_slot(w, row, "0");
+}
+
+/* The first threads wait for a later one, even in its own warp, with no barrier between. */
 static void signal_threads(struct writer *w)
 {
-	const char *others = gen_label(w), *end = gen_label(w), *flag;
-	uint32_t waiters = w->threads > 32 && !gen_one_in(w, 4) ? 32 : w->threads / 2;
+	const char *others = gen_label(w), *end = gen_label(w);
+	uint32_t waiters = w->threads > 32 && gen_one_in(w, 2) ? 32 : w->threads / 3;
 	struct row row = gen_new_row(w);
 	const char *space = row.array ? "shared" : "global";
-	if (row.array) {
-		gen_emit(w, "st.shared.u32 [%s], 0;", gen_slot(w, row, "%thread"));
-		gen_emit(w, "bar.sync 0;");
-		flag = gen_slot(w, row, "0");
-	} else {
-		flag = gen_format(w, "%s+%u",
-				  gen_define(w, "mad.wide.u32 #d, %%block, 4, %%memory;"),
-				  SIGNALS_AT);
-	}
+	const char *flag = row.array ? zeroed_word(w, row) : block_word(w, SIGNALS_AT);
+	bool rejoins = gen_one_in(w, 2); /* before the signal is given */
 	gen_jump(w, gen_define(w, "setp.lt.u32 #p, %%thread, %u;", waiters), false, others);
 	gen_mix(w, spin(w, space, flag, false));
-	gen_emit(w, "bra.uni %s;", end);
+	if (!rejoins)
+		gen_emit(w, "bra.uni %s;", end);
 	gen_place(w, others);
 	keep_others_waiting(w, waiters % 32 ? BY_LANE : BY_WARP);
-	const char *last = gen_define(w, "setp.eq.u32 #p, %%thread, %u;", w->threads - 1);
-	gen_emit(w, "@%s st.release.gpu.%s.u32 [%s], %s;", last, space, flag,
+	uint32_t signaller = gen_one_in(w, 2) ? waiters : w->threads - 1;
+	const char *signals = gen_define(w, "setp.eq.u32 #p, %%thread, %u;", signaller);
+	gen_emit(w, "@%s st.release.gpu.%s.u32 [%s], %s;", signals, space, flag,
 		 gen_define(w, "or.b32 #r, %%sum, 1;"));
 	gen_place(w, end);
+}
+
+/* Lanes of one warp take turns, so the one that is past the loop must not wait for the rest. */
+static void lock_in_block(struct writer *w, struct row row)
+{
+	const char *lock = zeroed_word(w, row), *total = block_word(w, TOTALS_AT);
+	const char *top = gen_label(w), *end = gen_label(w);
+	const char *low = gen_define(w, "and.b32 #r, %%thread, 15;");
+	bool everyone = w->threads <= 70;
+	if (!everyone)
+		gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, 0;", low), true, end);
+	gen_place(w, top);
+	const char *held = gen_define(w, "atom.acquire.cta.shared.cas.b32 #r, [%s], 0, 1;", lock);
+	gen_jump(w, gen_define(w, "setp.ne.u32 #p, %s, 0;", held), true, top);
+	const char *old = gen_define(w, "ld.global.u32 #r, [%s];", total);
+	if (!everyone || w->threads <= 32)
+		keep_others_waiting(w, BY_LANE);
+	gen_emit(w, "st.global.u32 [%s], %s;", total, gen_define(w, "add.s32 #r, %s, %%sum;", old));
+	gen_emit(w, "st.release.cta.shared.u32 [%s], 0;", lock);
+	gen_place(w, end);
+}
+
+static void wait_in_block(struct writer *w)
+{
+	struct row row = gen_one_in(w, 3) ? gen_new_row(w) : (struct row){ 0 };
+	if (row.array)
+		lock_in_block(w, row);
+	else
+		signal_threads(w);
+	struct value after = gen_collective(w, BY_LANE);
+	if (after.reg)
+		gen_mix(w, after.reg);
 }
 
 /* One thread of each block adds to a total, under a lock that all blocks share. */
@@ -141,7 +195,7 @@ void gen_wait(struct writer *w)
 	if (!w->has_exits && gen_uses(w, GEN_CHAIN))
 		chain(w);
 	else if (!w->has_exits && gen_uses(w, GEN_SIGNALS))
-		signal_threads(w);
+		wait_in_block(w);
 	else if (!gen_lock(w))
 		gen_retry(w);
 }
