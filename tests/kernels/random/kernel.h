@@ -49,6 +49,7 @@
 	X(CALLED_SHARED, "shared memory in functions")          \
 	X(CALLED_EXITS, "exit in functions")                    \
 	X(CARRY, "the carry flag")                              \
+	X(CLOCKS, "clocks")                                     \
 	X(WIDTHS, "registers of every width")                   \
 	X(VECTORS, "vector registers")                          \
 	X(ASYNC, "cp.async")                                    \

@@ -132,3 +132,20 @@ bool gen_carry(struct writer *w)
 	gen_emit(w, "%sc.u32 %%sum, %%sum, 1;", name);
 	return true;
 }
+
+/* Time never runs backwards, and a wait for it ends. Its value goes nowhere. */
+bool gen_timed(struct writer *w)
+{
+	if (w->scope.repeats > 8 || !gen_uses(w, GEN_CLOCKS))
+		return false;
+	const char *clock = gen_word(w, "%clock64|%globaltimer"), *top = gen_label(w);
+	const char *began = gen_define(w, "mov.u64 #d, %s;", clock);
+	if (gen_one_in(w, 2) || !gen_counted_loop(w))
+		gen_block(w, w->scope.spread);
+	gen_place(w, top);
+	const char *now = gen_define(w, "mov.u64 #d, %s;", clock);
+	const char *passed = gen_define(w, "sub.s64 #d, %s, %s;", now, began);
+	gen_jump(w, gen_define(w, "setp.lt.u64 #p, %s, %u;", passed, gen_below(w, 300)), true, top);
+	gen_mix(w, gen_define(w, "set.lt.u32.s64 #r, %s, 0;", passed));
+	return true;
+}

@@ -166,6 +166,7 @@ static const struct kind {
 	{ gen_data_loop, 4, true },
 	{ gen_sweep_loop, 6, true },
 	{ gen_hold, 2, true },
+	{ gen_timed, 2, true },
 	{ gen_carry, 4, true },
 	{ gen_exchange, 6, true },
 	{ gen_split_barrier, 3, true },

@@ -22,9 +22,9 @@ static const char *const feature_names[] = {
 #undef X
 };
 
-/* Three watch what other blocks write. A call that cannot be inlined is sliced only rarely. */
+/* Two wait for other blocks. A call that cannot be inlined is sliced only rarely. */
 static const uint64_t may_be_withheld =
-	GEN_BIT(GEN_RETRIES) | GEN_BIT(GEN_LOCKS) | GEN_BIT(GEN_CHAIN) | GEN_BIT(GEN_ODD_CALLS);
+	GEN_BIT(GEN_LOCKS) | GEN_BIT(GEN_CHAIN) | GEN_BIT(GEN_ODD_CALLS);
 
 struct seeds {
 	uint64_t first, count;

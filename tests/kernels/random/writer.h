@@ -224,6 +224,7 @@ bool gen_lure(struct writer *w);
 bool gen_stir_widths(struct writer *w);
 bool gen_stir_vector(struct writer *w);
 bool gen_hold(struct writer *w);
+bool gen_timed(struct writer *w);
 bool gen_carry(struct writer *w);
 bool gen_pipeline(struct writer *w);
 bool gen_matrices(struct writer *w);
