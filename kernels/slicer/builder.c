@@ -5,15 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define APPEND(b, array, count, value)                                                    \
-	do {                                                                              \
-		void *grown = gw_pool_grow((b)->plan->pool, array, count, sizeof(value)); \
-		if (grown)                                                                \
-			((array) = grown)[(count)++] = (value);                           \
-		else                                                                      \
-			(b)->result = -ENOMEM;                                            \
-	} while (0)
-
 void *gw_build_array(struct builder *b, size_t count, size_t size)
 {
 	void *array = gw_pool_array(b->plan->pool, count, size);
@@ -21,6 +12,23 @@ void *gw_build_array(struct builder *b, size_t count, size_t size)
 		b->result = -ENOMEM;
 	return array;
 }
+
+/* Returns the array, or a larger copy, with room for one more; `room` is how many it can hold. */
+static void *make_room(struct builder *b, void *array, uint32_t count, uint32_t *room, size_t size)
+{
+	if (count && count < *room)
+		return array;
+	*room = GW_MAX(GW_MAX(*room, 2 * count), 4);
+	void *larger = gw_build_array(b, *room, size);
+	return larger && count ? memcpy(larger, array, count * size) : larger;
+}
+
+#define APPEND(b, array, count, room, value)                                         \
+	do {                                                                         \
+		void *roomy = make_room(b, array, count, &(b)->room, sizeof(value)); \
+		if (roomy)                                                           \
+			((array) = roomy)[(count)++] = (value);                      \
+	} while (0)
 
 const char *gw_build_text(struct builder *b, const char *format, ...)
 {
@@ -39,7 +47,7 @@ void gw_build_append(struct builder *b, struct gw_ptx_instruction instruction)
 		return;
 	if (instruction.op == GW_OP_LABEL)
 		b->out->labels[instruction.operands[0].index].position = b->out->length;
-	APPEND(b, b->out->body, b->out->length, instruction);
+	APPEND(b, b->out->body, b->out->length, body_room, instruction);
 }
 
 static void append_with(struct builder *b, struct gw_ptx_instruction made,
@@ -73,13 +81,26 @@ struct gw_ptx_operand gw_build_register(struct builder *b, struct gw_ptx_registe
 	uint32_t index = b->out->register_count;
 	if (!model.name)
 		model.name = gw_build_text(b, "gw$r%u", index);
-	APPEND(b, b->out->registers, b->out->register_count, model);
+	APPEND(b, b->out->registers, b->out->register_count, register_room, model);
 	return (struct gw_ptx_operand){ .kind = GW_PTX_REGISTER, .index = index };
+}
+
+int gw_declare(struct gw_pool *pool, struct gw_ptx_function *function,
+	       struct gw_ptx_variable *variable)
+{
+	struct gw_ptx_variables *list = &function->variables;
+	list->items =
+		gw_pool_grow(pool, list->items, list->count, sizeof(struct gw_ptx_variable *));
+	if (!list->items) {
+		list->count = 0;
+		return -ENOMEM;
+	}
+	list->items[list->count++] = variable;
+	return 0;
 }
 
 struct gw_ptx_operand gw_build_variable(struct builder *b, struct gw_ptx_variable model)
 {
-	struct gw_ptx_variables *list = &b->out->variables;
 	struct gw_ptx_variable *made = gw_build_array(b, 1, sizeof(*made));
 	if (!made)
 		return (struct gw_ptx_operand){ .kind = GW_PTX_SINK };
@@ -87,8 +108,9 @@ struct gw_ptx_operand gw_build_variable(struct builder *b, struct gw_ptx_variabl
 	made->owner = b->out;
 	made->id = GW_PTX_NONE;
 	if (!model.name)
-		made->name = gw_build_text(b, "gw$v%u", list->count);
-	APPEND(b, list->items, list->count, made); /* NOLINT(bugprone-sizeof-expression) */
+		made->name = gw_build_text(b, "gw$v%u", b->out->variables.count);
+	if (gw_declare(b->plan->pool, b->out, made) < 0)
+		b->result = -ENOMEM;
 	return (struct gw_ptx_operand){ .kind = GW_PTX_VARIABLE, .variable = made };
 }
 
@@ -97,7 +119,7 @@ uint32_t gw_build_label(struct builder *b, struct gw_ptx_label model)
 	uint32_t index = b->out->label_count;
 	if (!model.name)
 		model.name = gw_build_text(b, "gw$L%u", index);
-	APPEND(b, b->out->labels, b->out->label_count, model);
+	APPEND(b, b->out->labels, b->out->label_count, label_room, model);
 	return index;
 }
 

@@ -16,6 +16,7 @@ struct builder {
 	struct plan *plan;
 	struct gw_ptx_function *out;
 	uint32_t pass, line;
+	uint32_t body_room, register_room, label_room;
 	uint32_t budget; /* of instructions to inline */
 	int result;
 };

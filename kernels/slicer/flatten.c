@@ -123,6 +123,20 @@ static void inline_support(struct builder *b, const struct frame *frame, enum su
 	inline_function(b, frame, function, arguments, NULL);
 }
 
+static void find_variable(const struct gw_ptx_operand *operand, bool written, void *found)
+{
+	(void)written;
+	*(bool *)found |= operand->kind == GW_PTX_VARIABLE;
+}
+
+/* Most of the kernel's own instructions can share their operands with the original. */
+static bool may_change(const struct frame *frame, const struct gw_ptx_instruction *at)
+{
+	bool changes = frame->caller || gw_ptx_is_barrier(at);
+	gw_ptx_visit(at, find_variable, &changes);
+	return changes;
+}
+
 static void copy_instruction(struct builder *b, const struct frame *frame,
 			     struct gw_ptx_instruction at)
 {
@@ -130,7 +144,8 @@ static void copy_instruction(struct builder *b, const struct frame *frame,
 	struct gw_ptx_operand all = { .kind = GW_PTX_LIST,
 				      .items = at.operands,
 				      .count = at.operand_count };
-	at.operands = gw_translate(b, frame, all).items;
+	if (may_change(frame, &at))
+		at.operands = gw_translate(b, frame, all).items;
 	if (b->result)
 		return;
 	if (named)
@@ -224,6 +239,9 @@ int gw_flatten(struct plan *plan, const struct gw_ptx_function *kernel)
 			     .out = gw_pool_new(plan->pool, struct gw_ptx_function, 1),
 			     .pass = ++slicing->passes,
 			     .line = kernel->line,
+			     .body_room = kernel->length,
+			     .register_room = kernel->register_count,
+			     .label_room = kernel->label_count,
 			     .budget = budget };
 	if (!slicing->homes)
 		slicing->homes = gw_pool_new(&slicing->module->pool, struct home,

@@ -108,25 +108,14 @@ static void relocate(const struct packing *p, struct gw_ptx_operand *operand)
 	operand->variable = p->plan->shared;
 }
 
-static int declare(struct plan *plan, struct gw_ptx_variable *variable)
-{
-	struct gw_ptx_variables *list = &plan->function->variables;
-	/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-	list->items = gw_pool_grow(plan->pool, list->items, list->count, sizeof(variable));
-	if (!list->items)
-		return -ENOMEM;
-	list->items[list->count++] = variable;
-	return 0;
-}
-
 /* A function that stays a call knows the variables by their names, so they stay as they are. */
 static int leave_in_place(const struct packing *p, const struct gw_ptx_variables *own)
 {
 	struct plan *plan = p->plan;
-	int result = declare(plan, plan->shared);
+	int result = gw_declare(plan->pool, plan->function, plan->shared);
 	for (uint32_t i = 0; i < own->count && !result; i++)
 		if (own->items[i]->space == GW_PTX_SHARED)
-			result = declare(plan, own->items[i]);
+			result = gw_declare(plan->pool, plan->function, own->items[i]);
 	if (p->bytes + plan->slicing->callees_shared > MAX_STATIC_SHARED)
 		gw_demote(plan->kernel, GW_OPAQUE, plan->function->line,
 			  "its functions' static shared memory may leave no room for ours");
@@ -173,7 +162,7 @@ int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel)
 
 	plan->shared->bytes = plan->shared_bytes = (uint32_t)gw_round_up(p.bytes, 16);
 	p.spills = gw_round_up(plan->shared_bytes, GW_MAX(p.dynamic_align, 1)) > MAX_STATIC_SHARED;
-	int result = p.spills ? spill(&p) : declare(plan, plan->shared);
+	int result = p.spills ? spill(&p) : gw_declare(plan->pool, plan->function, plan->shared);
 	for (uint32_t i = 0; i < function->length; i++)
 		for (uint32_t k = 0; k < function->body[i].operand_count; k++)
 			relocate(&p, &function->body[i].operands[k]);

@@ -154,6 +154,10 @@ int gw_pin_arithmetic(struct gw_ptx_module *module, struct gw_ptx_function *func
 /* flatten.c: makes plan->function, with as much inlined and lowered as the kernel's class needs. */
 int gw_flatten(struct plan *plan, const struct gw_ptx_function *kernel);
 
+/* builder.c */
+int gw_declare(struct gw_pool *pool, struct gw_ptx_function *function,
+	       struct gw_ptx_variable *variable);
+
 /* counted_barriers.c: PTX functions that stand in for barriers with a thread count. */
 enum support {
 	OPEN_BARRIERS,
