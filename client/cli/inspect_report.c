@@ -17,7 +17,7 @@ struct reason {
 struct kernel_row {
 	const char *name, *shown, *file, *class;
 	struct gw_words techniques;
-	struct reason reason, withheld[GW_TECHNIQUES], ragged;
+	struct reason reason, withheld[GW_TECHNIQUES], ragged, unpolled;
 	uint32_t loops, safepoints;
 	int64_t threads, context, block_bytes, thread_bytes;
 	bool estimated;
@@ -59,6 +59,7 @@ static const struct gw_field kernel_fields[] = {
 	REASON_FIELDS("", "reason_file", reason),
 	REASON_FIELDS("withheld.flush.", "file", withheld[GW_FLUSH]),
 	REASON_FIELDS("withheld.switch.", "file", withheld[GW_SWITCH]),
+	REASON_FIELDS("withheld.safepoint.", "file", unpolled),
 	REASON_FIELDS("withheld.if_ragged.", "file", ragged),
 	{ "loops", NULL, KERNEL(loops), GW_PLAIN },
 	{ "safepoints", "safepoints", KERNEL(safepoints), GW_PLAIN },
@@ -193,7 +194,10 @@ static void describe_techniques(struct gw_inspect_report *report, struct kernel_
 		add_withheld(report, row->shown, "flush", flush);
 		add_withheld(report, row->shown, "switch", swap);
 	}
-	struct gw_reason ragged = { 0 };
+	struct gw_reason none = { 0 }, ragged = { 0 };
+	row->unpolled =
+		describe_reason(report, lines, kernel->can[GW_SWITCH] ? kernel->unpolled : none);
+	add_withheld(report, row->shown, "a safepoint", &row->unpolled);
 	if (kernel->ragged && kernel->can[GW_SWITCH])
 		ragged = (struct gw_reason){ kernel->ragged->reason, kernel->ragged->reason_line };
 	row->ragged = describe_reason(report, lines, ragged);

@@ -24,6 +24,8 @@ static void classify_call(struct plan *plan, const struct gw_ptx_instruction *ca
 		gw_demote(plan->kernel, GW_GUARDED, call->line, UNINLINED "names shared memory");
 	if (traits & SYNCHRONISES)
 		gw_demote(plan->kernel, GW_GUARDED, call->line, UNINLINED "synchronises or exits");
+	if (traits & LOOPS)
+		plan->kernel->unpolled = (struct gw_reason){ UNINLINED "has a loop", call->line };
 	if (traits & READS_CLOCK)
 		plan->unsaveable =
 			(struct gw_reason){ UNINLINED "reads the SM's clock", call->line };

@@ -1,4 +1,4 @@
-/* emit.h: writing a kernel's entries. docs/slicing.md has the protocol that they follow. */
+/* emit.h: writing a kernel's entries. docs/rewrite.md has the protocol that they follow. */
 #ifndef GW_SLICER_EMIT_H
 #define GW_SLICER_EMIT_H
 
@@ -28,6 +28,10 @@ struct emitter {
  * $a to $d (32 bits), $x to $z (64) and $p and $q are scratch, and any piece may change them.
  */
 void gw_emit(const struct emitter *e, const char *format, ...) GW_PRINTF(2, 3);
+
+/* kernel.c: adds the kernel to those of `sliced`. Returns 0 or -ENOMEM. */
+int gw_rewrite_kernel(FILE *out, struct slicing *slicing, struct gw_sliced_module *sliced,
+		      const struct gw_ptx_function *original);
 
 /* emit_worker.c */
 void gw_emit_declarations(FILE *out, const struct plan *plan); /* before the workers */

@@ -122,7 +122,7 @@ struct plan {
 	uint32_t rows_line; /* of a collective that needs the block's x to be a multiple of 32, or 0
 			     */
 	bool barriers_diverge;
-	uint32_t unpolled_line, first_store_line; /* of a long loop that has no sure poll; or 0 */
+	uint32_t first_store_line;
 	bool votes_reduce; /* a barrier that votes is also a reduction of the kernel's own */
 
 	struct gw_ptx_variable *shared; /* struct gw_worker, then the kernel's static variables */

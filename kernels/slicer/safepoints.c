@@ -125,6 +125,7 @@ static void keep_only_barriers(struct plan *plan)
 		if (site->strip || !gw_is_marked(plan, i, BARRIER))
 			*site = (struct site){ .marks = site->marks };
 	}
+	plan->kernel->unpolled = plan->waits;
 }
 
 static int poll_loops(struct plan *plan)
@@ -141,14 +142,16 @@ static int poll_loops(struct plan *plan)
 		uint64_t whole = counted[i].most_trips * GW_MIN(facts[i].weight, UINT32_MAX);
 		bool is_short = whole && whole <= interval(plan) && !facts[i].polls;
 		if (!is_short && !poll_loop(plan, loop->header, &facts[i], &counted[i]))
-			plan->unpolled_line =
-				flow->function->body[flow->blocks[loop->header].first].line;
+			plan->kernel->unpolled = (struct gw_reason){
+				"its lanes may be apart in a loop, with a warp collective ahead",
+				flow->function->body[flow->blocks[loop->header].first].line
+			};
 		if (loop->parent == GW_PTX_NONE)
 			continue;
 		facts[loop->parent].weight += is_short ? whole : 0;
 		facts[loop->parent].polls |= !is_short;
 	}
-	if (plan->unpolled_line && plan->waits.why)
+	if (plan->kernel->unpolled.why && plan->waits.why)
 		keep_only_barriers(plan);
 	return 0;
 }
@@ -215,20 +218,11 @@ static struct gw_reason why_no_safepoint(const struct plan *plan)
 {
 	if (plan->unsaveable.why)
 		return plan->unsaveable;
-	if (plan->unpolled_line && plan->waits.why)
-		return plan->waits;
-	if (plan->unpolled_line)
-		return (struct gw_reason){
-			"its lanes may be apart throughout a loop, with a warp collective ahead",
-			plan->unpolled_line
-		};
-	return (struct gw_reason){
-		plan->called_traits & LOOPS
-			? "its only long loops are in a function that stays a call"
-		: plan->flow.loop_count ? "its loops are all short"
-					: "it has no loop",
-		plan->function->line
-	};
+	if (plan->kernel->unpolled.why)
+		return plan->kernel->unpolled;
+	return (struct gw_reason){ plan->flow.loop_count ? "its loops are all short"
+							 : "it has no loop",
+				   plan->function->line };
 }
 
 static int number_points(struct plan *plan)

@@ -41,6 +41,7 @@ struct gw_sliced_kernel {
 	uint32_t reason_line;
 	bool can[GW_TECHNIQUES];
 	struct gw_reason withheld[GW_TECHNIQUES]; /* for each that a sliced kernel cannot */
+	struct gw_reason unpolled; /* of a long loop that a block may have to finish first */
 	uint32_t loops;
 	bool cooperative;
 	uint32_t safepoints;

@@ -103,6 +103,21 @@ TEST(a_class_can_depend_on_the_blocks_shape)
 	json_decref(json);
 }
 
+TEST(a_loop_that_cannot_be_left_is_named)
+{
+	struct test_path path =
+		test_write_text("deaf.ptx", TEST_PTX_HEADER
+				".func deep() { .reg .pred p; again: call deep; @p bra again; }\n"
+				".entry k() { .reg .pred p;\n"
+				"call deep;\n"
+				"again: @p bra again; }\n");
+	json_t *json = test_json(test_giveway("inspect", "--estimate", "--json", path.text), 0);
+	assert_json(json, "kernels.0.techniques", "[\"drain\",\"flush\",\"switch\"]");
+	assert_contains(test_text(json, "kernels.0.withheld.safepoint.reason"), "recursive");
+	assert_int_equal(test_number(json, "kernels.0.withheld.safepoint.line"), 4);
+	json_decref(json);
+}
+
 static void assert_blocks(const char *ptx, const char *option, const char *another, int threads,
 			  int blocks)
 {
@@ -279,6 +294,7 @@ int main(void)
 		cmocka_unit_test(overloads_keep_their_mangled_names),
 		cmocka_unit_test(what_is_withheld_has_a_reason_and_a_line),
 		cmocka_unit_test(a_class_can_depend_on_the_blocks_shape),
+		cmocka_unit_test(a_loop_that_cannot_be_left_is_named),
 		cmocka_unit_test(blocks_per_sm_follow_the_gpu_and_the_shape),
 		cmocka_unit_test(without_ptxas_the_figures_are_estimates),
 		cmocka_unit_test(a_rewrite_that_ptxas_refuses_fails_the_command),
