@@ -65,7 +65,7 @@ bool gw_ptx_in_loop(const struct gw_ptx_flow *flow, uint32_t block, uint32_t loo
 int gw_ptx_find_dominators(struct gw_pool *pool, struct gw_ptx_flow *flow);
 int gw_ptx_find_loops(struct gw_pool *pool, struct gw_ptx_flow *flow);
 
-/* Sets *live_in to a list for each block: the registers whose values matter at its start. */
+/* Sets *live_in to a list for each block: the registers that matter at its start, in order. */
 int gw_ptx_liveness(struct gw_pool *pool, const struct gw_ptx_flow *flow,
 		    struct gw_ptx_indices **live_in);
 

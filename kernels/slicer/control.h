@@ -113,7 +113,7 @@ _Static_assert(sizeof(struct gw_worker) % 16 == 0, "what follows it is saved 16 
 /*
  * A saved block is this, then its static shared memory, then each warp's rows, then its dynamic
  * shared memory. A row holds a 32-bit word for each of 32 lanes, so that stores coalesce. The
- * first says where each thread resumes; local memory and live registers follow.
+ * first says where each thread resumes; local memory, live registers and our own follow.
  */
 struct gw_context {
 	uint64_t age_ns;

@@ -68,9 +68,21 @@ void gw_emit_progress(const struct emitter *e);		       /* sets $z, without a st
 void gw_emit_own_slot(const struct emitter *e, bool mailbox);  /* sets $x */
 void gw_emit_thread_count(const struct emitter *e);	       /* sets $threads */
 
-/* emit_context.c */
+/* emit_context.c: $cell is the thread's place in the first row. */
+void gw_emit_locate(
+	const struct emitter *e); /* from an offset in $a: $context, $thread and $cell */
+void gw_emit_move_memory(struct emitter *e, bool save);
+void gw_emit_move_own(const struct emitter *e, bool save, uint32_t block, uint32_t row);
+
+/* Row 0 gives the register a value that means nothing. */
+void gw_emit_move_register(const struct emitter *e, bool save, uint32_t reg, uint32_t row);
+
+/* emit_leave.c */
 void gw_emit_park(const struct emitter *e); /* instance 0: a thread that returned */
 void gw_emit_leave(struct emitter *e);
-void gw_emit_restore(struct emitter *e);
+
+/* emit_resume.c */
+void gw_emit_resume(struct emitter *e);
+void gw_emit_hop(const struct emitter *e);
 
 #endif

@@ -118,11 +118,14 @@ static void sliced_instruction(const struct emitter *e, const struct gw_ptx_inst
 	/* Lanes that stopped on different trips can meet again, so .uni is no longer a promise. */
 	if (at->op == GW_OP_BRA)
 		copy.spelling = "bra";
+	if (at->op == GW_OP_BRX)
+		copy.spelling = "brx.idx";
+	if (at->op == GW_OP_CALL)
+		copy.spelling = "call";
 	if (gw_is_marked(e->plan, e->instance, NARROWS) &&
 	    at == gw_ptx_block_jump(&e->plan->flow, e->instance))
 		take_ballot(e, at);
-	if (gw_is_marked(e->plan, e->instance, AFTER_NARROWING) && gw_is_collective(at) &&
-	    !gw_is_matrix(at))
+	if (gw_is_marked(e->plan, e->instance, AFTER_NARROWING) && gw_has_membermask(at))
 		narrow_mask(e, at);
 	else if (e->resumes && gw_reads_clock(at))
 		read_clock(e, at);
@@ -154,6 +157,8 @@ static void poll_on_fuel(const struct emitter *e, const struct site *site)
 static bool open_site(const struct emitter *e, const struct gw_ptx_instruction *first)
 {
 	const struct site *site = &e->plan->sites[e->instance];
+	if (site->leg_count && e->resumes)
+		gw_emit_hop(e);
 	if (site->point && e->resumes)
 		gw_emit(e, "$resume#:\n");
 	if (site->marks & GATE)

@@ -1,4 +1,4 @@
-/* Stopping a block: the decision to keep or drop it, and saving and restoring its context. */
+/* Moving a block's state to or from its context. */
 #include "kernels/slicer/control.h"
 #include "kernels/slicer/emit.h"
 
@@ -6,11 +6,10 @@
 struct mover {
 	const struct emitter *e;
 	bool save;
-	uint32_t row;
+	uint32_t row, step;
 };
 
-/* From the context's offset in $a, sets $context, $thread, and $cell in the thread's first row. */
-static void locate(const struct emitter *e)
+void gw_emit_locate(const struct emitter *e)
 {
 	gw_emit(e,
 		"ld.<wave>.u64 $context, [<wave.contexts>];\n"
@@ -29,16 +28,10 @@ static void locate(const struct emitter *e)
 		e->plan->kernel->thread_bytes / 4 - 1, e->plan->kernel->block_bytes);
 }
 
-static void locate_by_order(const struct emitter *e)
-{
-	gw_emit(e, "ld.volatile.shared.u32 $a, [<worker.order>];\n"
-		   "and.b32 $a, $a, <NO_CONTEXT>;\n");
-	locate(e);
-}
-
 static void move_cell(struct mover *m, unsigned bits, const char *name, const char *part)
 {
-	unsigned offset = m->row++ * GW_ROW_BYTES;
+	unsigned offset = m->row * GW_ROW_BYTES;
+	m->row += m->step;
 	if (m->save)
 		gw_emit(m->e, "st.global.b%u [$cell+%u], %s%s;\n", bits, offset, name, part);
 	else
@@ -101,23 +94,22 @@ static void move_clock(struct mover *m)
 		gw_emit(m->e, "sub.s64 $skew, $x, $y;\n");
 }
 
-static void move_registers(const struct emitter *e, bool save)
+void gw_emit_move_own(const struct emitter *e, bool save, uint32_t block, uint32_t row)
 {
-	const struct plan *plan = e->plan;
-	const struct gw_ptx_indices *live = &plan->live_in[e->instance];
-	struct mover m = { e, save, 1 + plan->local_rows };
+	struct mover m = { e, save, row, 1 };
 	struct gw_ptx_register own[2];
-	if (plan->carries)
+	if (e->plan->carries)
 		move_carry(&m);
-	if (plan->reads_clock)
+	if (e->plan->reads_clock)
 		move_clock(&m);
-	for (uint32_t i = gw_own_registers(plan, e->instance, own); i-- > 0;)
+	for (uint32_t i = gw_own_registers(e->plan, block, own); i-- > 0;)
 		move_register(&m, &own[i]);
-	for (uint32_t i = 0; i < live->count; i++)
-		if (!plan->recipes[live->items[i]].steps)
-			move_register(&m, &plan->function->registers[live->items[i]]);
-		else if (!save)
-			gw_emit_remake(e, live->items[i]);
+}
+
+void gw_emit_move_register(const struct emitter *e, bool save, uint32_t reg, uint32_t row)
+{
+	struct mover m = { e, save, row, row != 0 };
+	move_register(&m, &e->plan->function->registers[reg]);
 }
 
 static void move_local(struct emitter *e, bool save, const struct gw_ptx_variable *local)
@@ -232,119 +224,8 @@ static void move_shared(struct emitter *e, bool save)
 		move_dynamic_shared(e, save);
 }
 
-/*
- * Each safepoint has its own copy of this, so that only its own registers are live across the
- * barriers. By $park no thread is running, so the order no longer changes; the block is kept if
- * it says switch, or says flush and any thread has written.
- */
-void gw_emit_park(const struct emitter *e)
+void gw_emit_move_memory(struct emitter *e, bool save)
 {
-	uint32_t point = e->plan->sites[e->instance].point;
-	gw_emit(e, "$park#:\n");
-	if (e->plan->copies_async)
-		gw_emit(e, "cp.async.wait_all;\n");
-	gw_emit(e,
-		"mov.u32 $a, %%globaltimer_lo;\n"
-		"@$leader st.volatile.shared.u32 [<worker.parked>], $a;\n"
-		"ld.volatile.shared.u32 $a, [<worker.order>];\n"
-		"selp.b32 $b, <ABORT>, <FLUSH>, $wrote;\n"
-		"setp.lt.u32 $keep, $a, $b;\n"
-		"%s.red.or.pred $keep, 0, $keep;\n"
-		"@!$keep bra $leave;\n",
-		gw_some_may_return(e->plan) ? "barrier" : "bar");
-	locate_by_order(e);
-	gw_emit(e,
-		"selp.b32 $a, %u, %u, $wrote;\n"
-		"st.global.u32 [$cell], $a;\n",
-		2 * point + 1, 2 * point);
-	if (point)
-		move_registers(e, true);
-	gw_emit(e, "bra $save;\n");
-}
-
-static void save_progress(const struct emitter *e)
-{
-	gw_emit(e, "mov.u64 $x, %%globaltimer;\n"
-		   "cvt.u32.u64 $a, $x;\n"
-		   "ld.volatile.shared.u32 $b, [<worker.parked>];\n"
-		   "sub.s32 $a, $b, $a;\n"
-		   "mad.wide.s32 $x, $a, 1, $x;\n"
-		   "ld.volatile.shared.u64 $y, [<worker.began>];\n"
-		   "sub.s64 $x, $x, $y;\n"
-		   "st.global.u64 [$context+<context.age_ns>], $x;\n"
-		   "ld.volatile.shared.u32 $a, [<worker.polls>];\n"
-		   "st.global.u32 [$context+<context.polls>], $a;\n"
-		   "ld.volatile.shared.u32 $a, [<worker.wrote>];\n"
-		   "st.global.u32 [$context+<context.wrote>], $a;\n");
-}
-
-/* The block's age and work go on from where they were, so its next report is of the whole. */
-static void restore_progress(const struct emitter *e)
-{
-	gw_emit(e, "ld.global.u64 $x, [$context+<context.age_ns>];\n"
-		   "mov.u64 $y, %%globaltimer;\n"
-		   "sub.s64 $x, $y, $x;\n"
-		   "st.volatile.shared.u64 [<worker.began>], $x;\n"
-		   "ld.global.u32 $a, [$context+<context.polls>];\n"
-		   "st.volatile.shared.u32 [<worker.polls>], $a;\n"
-		   "ld.global.u32 $a, [$context+<context.wrote>];\n"
-		   "st.volatile.shared.u32 [<worker.wrote>], $a;\n");
-}
-
-/* The barrier and the leader's release make every thread's stores visible before the state is. */
-void gw_emit_leave(struct emitter *e)
-{
-	gw_emit(e, "$save:\n");
-	locate_by_order(e);
-	move_locals(e, true);
-	move_shared(e, true);
-	gw_emit(e, "@!$leader bra $leave;\n");
-	save_progress(e);
-	gw_emit(e,
-		"$leave:\n"
-		"%s.sync 0;\n"
-		"@!$leader ret;\n",
-		gw_some_may_return(e->plan) ? "barrier" : "bar");
-	gw_emit_progress(e);
-	gw_emit_own_slot(e, false);
-	gw_emit(e, "mov.u32 $a, %%globaltimer_lo;\n"
-		   "ld.volatile.shared.u32 $b, [<worker.parked>];\n"
-		   "sub.s32 $a, $a, $b;\n"
-		   "st.relaxed.sys.global.u32 [$x+<report.leaving_ns>], $a;\n"
-		   "ld.volatile.shared.u64 $y, [<worker.claimed>];\n"
-		   "st.relaxed.sys.global.u64 [$x+<report.claimed>], $y;\n"
-		   "selp.b64 $y, <SAVED>, <DROPPED>, $keep;\n"
-		   "shl.b64 $y, $y, <STATE_SHIFT>;\n"
-		   "or.b64 $z, $z, $y;\n"
-		   "st.release.sys.global.u64 [$x+<report.progress>], $z;\n"
-		   "ret;\n");
-}
-
-/* Expects the context's offset in $a. */
-void gw_emit_restore(struct emitter *e)
-{
-	const struct plan *plan = e->plan;
-	locate(e);
-	gw_emit(e, "ld.global.u32 $point, [$cell];\n");
-	move_locals(e, false);
-	move_shared(e, false);
-	gw_emit(e, "@!$leader bra $dated;\n");
-	restore_progress(e);
-	gw_emit(e, "$dated:\n"
-		   "bar.sync 0;\n"
-		   "and.b32 $a, $point, 1;\n"
-		   "setp.ne.u32 $wrote, $a, 0;\n"
-		   "shr.u32 $point, $point, 1;\n");
-	for (e->instance = 0; e->instance < plan->flow.block_count; e->instance++) {
-		if (!plan->sites[e->instance].point)
-			continue;
-		gw_emit(e,
-			"setp.ne.u32 $p, $point, %u;\n"
-			"@$p bra $not#;\n",
-			plan->sites[e->instance].point);
-		move_registers(e, false);
-		gw_emit(e, "bra $resume#;\n"
-			   "$not#:\n");
-	}
-	gw_emit(e, "bra $returned;\n");
+	move_locals(e, save);
+	move_shared(e, save);
 }

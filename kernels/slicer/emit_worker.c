@@ -22,7 +22,8 @@ static void open_entry(const struct emitter *e, const struct gw_ptx_function *fu
 	snprintf(wave, sizeof(wave), ".param .align 8 .b8 gw$wave[%zu]", sizeof(struct gw_wave));
 	gw_ptx_print_opening(e->out, function, suffix,
 			     e->plan->kernel->wave_in_memory ? NULL : wave);
-	gw_emit(e, ".reg .pred $p, $q, $leader, $again, $stop, $keep, $wrote, $first, $due;\n"
+	gw_emit(e, ".reg .pred $p, $q, $leader, $again, $stop, $keep, $wrote, $first, $due, "
+		   "$resuming;\n"
 		   ".reg .b32 $a, $b, $c, $d, $now, $fuel, $limit32, $state, $live;\n"
 		   ".reg .b32 $thread, $threads, $point, $at, $end;\n"
 		   ".reg .b64 $x, $y, $z, $limit64, $skew, $block, $finished, $context, $cell;\n");
@@ -91,14 +92,8 @@ static void start_block(struct emitter *e)
 			"mov.u32 $fuel, %u;\n"
 			"mov.pred $wrote, 0;\n",
 			plan->slicing->options->poll_instructions);
-	if (!e->resumes)
-		return;
-	gw_emit_fixed(e);
-	gw_emit(e, "ld.volatile.shared.u32 $a, [<worker.context>];\n"
-		   "setp.eq.u32 $p, $a, <NO_CONTEXT>;\n"
-		   "@$p bra $body;\n");
-	gw_emit_restore(e);
-	gw_emit(e, "$body:\n");
+	if (e->resumes)
+		gw_emit_resume(e);
 }
 
 /*

@@ -72,6 +72,8 @@ static int plan_safepoints(struct plan *plan, const struct gw_ptx_function *orig
 	if (!result)
 		result = gw_find_recipes(plan);
 	if (!result)
+		result = gw_plan_hops(plan);
+	if (!result)
 		gw_size_context(plan);
 	return result;
 }

@@ -26,9 +26,14 @@ struct packing {
 	bool spills; /* into dynamic memory */
 };
 
-uint32_t gw_register_rows(const struct gw_ptx_register *reg)
+static uint32_t rows_of(const struct gw_ptx_register *reg)
 {
 	return reg->vector * (uint32_t)gw_divide_up(gw_ptx_type_info(reg->type)->bytes, 4);
+}
+
+uint32_t gw_saved_rows(const struct plan *plan, uint32_t reg)
+{
+	return plan->recipes[reg].steps ? 0 : rows_of(&plan->function->registers[reg]);
 }
 
 uint32_t gw_local_width(const struct gw_ptx_variable *local)
@@ -65,10 +70,9 @@ static uint32_t count_rows(const struct plan *plan, uint32_t block)
 	struct gw_ptx_register own[2];
 	uint32_t rows = plan->carries + 2 * plan->reads_clock;
 	for (uint32_t i = gw_own_registers(plan, block, own); i-- > 0;)
-		rows += gw_register_rows(&own[i]);
+		rows += rows_of(&own[i]);
 	for (uint32_t i = 0; i < live->count; i++)
-		if (!plan->recipes[live->items[i]].steps)
-			rows += gw_register_rows(&plan->function->registers[live->items[i]]);
+		rows += gw_saved_rows(plan, live->items[i]);
 	return rows;
 }
 
@@ -122,6 +126,15 @@ static int leave_in_place(const struct packing *p, const struct gw_ptx_variables
 	return result;
 }
 
+/* Dynamic memory with no static memory before it is better aligned than a kernel has to ask for. */
+static uint32_t usual_alignment(const struct gw_ptx_function *function)
+{
+	for (uint32_t i = 0; i < function->length; i++)
+		if (function->body[i].op == GW_OP_CP && gw_ptx_has(&function->body[i], "tensor"))
+			return 1024;
+	return 128;
+}
+
 static int spill(struct packing *p)
 {
 	struct plan *plan = p->plan;
@@ -161,6 +174,8 @@ int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel)
 		return leave_in_place(&p, &kernel->variables);
 
 	plan->shared->bytes = plan->shared_bytes = (uint32_t)gw_round_up(p.bytes, 16);
+	if (plan->dynamic_shared && p.bytes == sizeof(struct gw_worker))
+		plan->shared->bytes = usual_alignment(function);
 	p.spills = gw_round_up(plan->shared_bytes, GW_MAX(p.dynamic_align, 1)) > MAX_STATIC_SHARED;
 	int result = p.spills ? spill(&p) : gw_declare(plan->pool, plan->function, plan->shared);
 	for (uint32_t i = 0; i < function->length; i++)

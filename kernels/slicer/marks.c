@@ -26,6 +26,7 @@ static void mark_block(struct plan *plan, uint32_t index)
 		gw_mark(plan, index,
 			(gw_ptx_is_barrier(at) ? BARRIER : 0) | (gw_is_matrix(at) ? MATRIX : 0) |
 				(gw_is_collective(at) ? COLLECTIVE : 0) |
+				(gw_has_membermask(at) ? MASKED : 0) |
 				(gw_writes_outside(plan->slicing, at) ? STORES : 0));
 		if (!plan->first_store_line && gw_is_marked(plan, index, STORES))
 			plan->first_store_line = at->line;

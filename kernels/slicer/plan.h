@@ -54,24 +54,26 @@ struct counted_loop {
 
 /* Facts about a basic block. */
 enum mark {
-	BARRIER = 1 << 0,	/* it starts with one */
-	COLLECTIVE = 1 << 1,	/* it has one, a matrix instruction included, or narrows */
-	MATRIX = 1 << 2,	/* it has an instruction that all 32 lanes must run together */
-	STORES = 1 << 3,	/* outside the block */
-	NARROWS = 1 << 4,	/* lanes part here from the last collective that they could reach */
-	GATE = 1 << 5,		/* lanes vote here, in case some stopped while they were apart */
-	VOTES = 1 << 6,		/* threads that returned or stopped attend its barrier too */
-	FIRST = 1 << 7,		/* the entry */
-	LAST = 1 << 8,		/* the exit */
-	STOPS_ALONE = 1 << 9,	/* threads stop here, and not as a whole block */
-	WARP_MATTERS = 1 << 10, /* a collective can be reached */
-	WARP_WAITS = 1 << 11,	/* and before any barrier */
-	AFTER_NARROWING = 1 << 12,
-	AFTER_STOP = 1 << 13,
-	AFTER_STORE = 1 << 14,
-	BEFORE_STORE = 1 << 15, /* it can be reached with nothing written */
-	BEFORE_END = 1 << 16,
-	STORES_EACH_TRIP = 1 << 17, /* the loop that it heads does */
+	FIRST = 1 << 0,		   /* the entry */
+	LAST = 1 << 1,		   /* the exit */
+	BARRIER = 1 << 2,	   /* it starts with one */
+	COLLECTIVE = 1 << 3,	   /* it needs the warp's other lanes */
+	MASKED = 1 << 4,	   /* those of a membermask */
+	MATRIX = 1 << 5,	   /* all 32 */
+	STORES = 1 << 6,	   /* outside the block */
+	STORES_EACH_TRIP = 1 << 7, /* the loop that it heads does */
+	NARROWS = 1 << 8,	   /* lanes may part here from the last collective in their reach */
+	GATE = 1 << 9,		   /* lanes vote here, in case some stopped while they were apart */
+	VOTES = 1 << 10,	   /* threads that returned or stopped attend its barrier too */
+	STOPS_ALONE = 1 << 11,	   /* threads stop here, and not as a whole block */
+	WARP_MATTERS = 1 << 12,	   /* a collective can be reached */
+	WARP_WAITS = 1 << 13,	   /* and before any barrier */
+	AFTER_NARROWING = 1 << 14,
+	AFTER_STOP = 1 << 15,
+	AFTER_STORE = 1 << 16,
+	BEFORE_STORE = 1 << 17, /* it can be reached with nothing written */
+	BEFORE_END = 1 << 18,	/* a barrier or the exit can be reached */
+	SPINS = 1 << 19,	/* the loop that it heads may wait for another thread */
 };
 
 /* Who stops together at a safepoint. */
@@ -81,6 +83,11 @@ enum stop {
 	THREAD_THEN_WARP, /* the rest of the warp learns of it at the gate ahead */
 	WARP,
 	BLOCK,
+};
+
+/* Part of the way to the safepoint `goal`: as far as `next`. Both are blocks. */
+struct leg {
+	uint32_t goal, next;
 };
 
 struct site {
@@ -93,6 +100,9 @@ struct site {
 	uint32_t strip;	 /* if not 0, it polls only after so many trips of `loop` */
 	const struct counted_loop *loop;
 	uint32_t point; /* if threads can stop here, its number, from 1 */
+
+	struct leg *legs; /* on which resumed threads leave it */
+	uint32_t leg_count;
 };
 
 /* How to work a register's value out again. */
@@ -136,6 +146,7 @@ struct verdict gw_judge(const struct gw_ptx_instruction *at);
 void gw_merge_verdict(struct verdict *into, struct verdict other);
 bool gw_is_collective(const struct gw_ptx_instruction *at);
 bool gw_is_matrix(const struct gw_ptx_instruction *at);
+bool gw_has_membermask(const struct gw_ptx_instruction *at);
 bool gw_is_counted_barrier(const struct gw_ptx_instruction *at);
 bool gw_copies_async(const struct gw_ptx_instruction *at);
 bool gw_observes_others(const struct gw_ptx_instruction *at);
@@ -195,6 +206,9 @@ int gw_find_counted_loops(const struct plan *plan, struct counted_loop *loops);
 /* safepoints.c: completes `sites`, and the kernel's safepoints and techniques. */
 int gw_place_safepoints(struct plan *plan);
 
+/* hops.c: gives the sites their legs. */
+int gw_plan_hops(struct plan *plan);
+
 /* recipes.c */
 int gw_find_recipes(struct plan *plan);
 
@@ -204,7 +218,7 @@ void gw_size_context(struct plan *plan);
 /* The registers of ours, besides the carry flag and the clock, that a thread which stops there has
  * to keep. */
 uint32_t gw_own_registers(const struct plan *plan, uint32_t block, struct gw_ptx_register own[2]);
-uint32_t gw_register_rows(const struct gw_ptx_register *reg);
+uint32_t gw_saved_rows(const struct plan *plan, uint32_t reg);
 uint32_t gw_local_width(const struct gw_ptx_variable *local);
 
 #endif

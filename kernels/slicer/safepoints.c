@@ -136,22 +136,25 @@ static int poll_loops(struct plan *plan)
 		gw_pool_new(plan->pool, struct counted_loop, flow->loop_count);
 	if (!facts || !counted || gw_find_counted_loops(plan, counted) < 0)
 		return -ENOMEM;
+	bool deaf_spin = false;
 	gather(plan, facts);
 	for (uint32_t i = 0; i < flow->loop_count; i++) {
 		const struct gw_ptx_loop *loop = &flow->loops[i];
 		uint64_t whole = counted[i].most_trips * GW_MIN(facts[i].weight, UINT32_MAX);
 		bool is_short = whole && whole <= interval(plan) && !facts[i].polls;
-		if (!is_short && !poll_loop(plan, loop->header, &facts[i], &counted[i]))
+		if (!is_short && !poll_loop(plan, loop->header, &facts[i], &counted[i])) {
 			plan->kernel->unpolled = (struct gw_reason){
 				"its lanes may be apart in a loop, with a warp collective ahead",
 				flow->function->body[flow->blocks[loop->header].first].line
 			};
+			deaf_spin |= gw_is_marked(plan, loop->header, SPINS);
+		}
 		if (loop->parent == GW_PTX_NONE)
 			continue;
 		facts[loop->parent].weight += is_short ? whole : 0;
 		facts[loop->parent].polls |= !is_short;
 	}
-	if (plan->kernel->unpolled.why && plan->waits.why)
+	if (deaf_spin)
 		keep_only_barriers(plan);
 	return 0;
 }

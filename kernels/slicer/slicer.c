@@ -36,6 +36,20 @@ uint32_t gw_dynamic_shared(const struct gw_sliced_kernel *kernel, enum gw_entry 
 				      : shared;
 }
 
+/* From PTX 6.4, the target that workers need no longer has shfl and vote without .sync. */
+static bool is_tied_to_its_target(const struct gw_ptx_module *module)
+{
+	for (uint32_t i = 0; i < module->function_count && module->version > LEAST_VERSION; i++)
+		for (uint32_t k = 0; k < module->functions[i]->length && module->sm < LEAST_SM;
+		     k++) {
+			const struct gw_ptx_instruction *at = &module->functions[i]->body[k];
+			if ((at->op == GW_OP_SHFL || at->op == GW_OP_VOTE) &&
+			    !gw_ptx_has(at, "sync"))
+				return true;
+		}
+	return false;
+}
+
 static int prepare(struct gw_ptx_module *module)
 {
 	if (module->sm < LEAST_SM)
@@ -47,13 +61,15 @@ static int prepare(struct gw_ptx_module *module)
 	return result;
 }
 
-static int rewrite(FILE *out, struct gw_ptx_module *module, const struct gw_slice_options *options,
+static int rewrite(FILE *out, struct gw_ptx_module *module, struct gw_slice_options options,
 		   struct gw_sliced_module *sliced)
 {
-	struct slicing slicing = { .module = module, .options = options };
+	struct slicing slicing = { .module = module, .options = &options };
+	if (!options.leave_opaque && is_tied_to_its_target(module))
+		options.leave_opaque = "its module has a shfl or a vote without .sync";
 	sliced->kernels =
 		gw_pool_new(&sliced->pool, struct gw_sliced_kernel, module->function_count);
-	if (!sliced->kernels || (!options->leave_opaque && prepare(module) < 0))
+	if (!sliced->kernels || (!options.leave_opaque && prepare(module) < 0))
 		return -ENOMEM;
 	int result = gw_judge_callees(&slicing);
 	gw_ptx_print_preamble(out, module);
@@ -98,7 +114,7 @@ int gw_slice(const struct gw_ptx_text *files, size_t count, const struct gw_slic
 		return result;
 	struct gw_sliced_module *sliced = calloc(1, sizeof(*sliced));
 	FILE *out = sliced ? gw_open_text(&sliced->ptx) : NULL;
-	bool failed = !out || rewrite(out, parsed, options, sliced) < 0 || ferror(out);
+	bool failed = !out || rewrite(out, parsed, *options, sliced) < 0 || ferror(out);
 	failed |= out && fclose(out) != 0;
 	failed = failed || list_variables(&parsed->variables, sliced) < 0;
 	if (!failed) {

@@ -26,6 +26,11 @@ bool gw_is_collective(const struct gw_ptx_instruction *at)
 	return gw_ptx_op_info(at->op)->flags & GW_OPF_WARP && at->op != GW_OP_ACTIVEMASK;
 }
 
+bool gw_has_membermask(const struct gw_ptx_instruction *at)
+{
+	return gw_is_collective(at) && !gw_is_matrix(at);
+}
+
 bool gw_is_counted_barrier(const struct gw_ptx_instruction *at)
 {
 	return gw_ptx_is_barrier(at) && at->operand_count == (gw_ptx_has(at, "red") ? 4 : 2);

@@ -45,18 +45,23 @@ static enum gw_ptx_level sees(const struct gw_ptx_instruction *at, const struct 
 									      : GW_PTX_CLEAN;
 }
 
-/* Whether it may leave a loop that could go on for ever. */
-static bool leaves_its_loop(const struct gw_ptx_flow *flow, uint32_t index)
+/* For each loop: whether a trip can see what another thread has written since the last. */
+static bool *find_lookers(const struct plan *plan, const struct watch *watch)
 {
-	const struct gw_ptx_block *block = &flow->blocks[index];
-	for (uint32_t i = 0; block->loop != GW_PTX_NONE && i < block->successors.count; i++) {
-		uint32_t next = block->successors.items[i], loop = block->loop;
-		if (!gw_ptx_in_loop(flow, next, loop) && gw_only_retries(flow, loop))
-			loop = flow->loops[loop].parent;
-		if (loop != GW_PTX_NONE && !gw_ptx_in_loop(flow, next, loop))
-			return true;
+	const struct gw_ptx_flow *flow = &plan->flow;
+	bool *looks = gw_pool_new(plan->pool, bool, flow->loop_count);
+	for (uint32_t i = 0; looks && i < plan->function->length; i++) {
+		const struct gw_ptx_instruction *at = &plan->function->body[i];
+		if (in_a_loop(plan, i) && (watches(watch, at) || gw_ptx_is_barrier(at) ||
+					   gw_is_collective(at) || gw_hints_at_waiting(at)))
+			looks[flow->blocks[flow->block_of[i]].loop] = true;
 	}
-	return false;
+	for (uint32_t i = 0; looks && i < flow->loop_count; i++) {
+		if (flow->loops[i].parent != GW_PTX_NONE)
+			looks[flow->loops[i].parent] |= looks[i];
+		looks[i] = looks[i] && !gw_only_retries(flow, i);
+	}
+	return looks;
 }
 
 /* Addresses are not followed, so any load from such a space may pick it up. */
@@ -74,16 +79,23 @@ static unsigned spaces_copied_to(const struct plan *plan, const struct gw_ptx_ta
 	return spaces;
 }
 
-static bool may_end_a_loop(const struct plan *plan, const struct gw_ptx_taint *seen)
+/* Marks the loops that what was seen may end, and returns whether there are any. */
+static bool mark_spins(struct plan *plan, const struct gw_ptx_taint *seen, const bool *looks)
 {
-	for (uint32_t i = 0; i < plan->flow.block_count; i++)
-		if (seen->branches[i] && leaves_its_loop(&plan->flow, i))
-			return true;
-	return false;
+	const struct gw_ptx_flow *flow = &plan->flow;
+	for (uint32_t i = 0; i < flow->block_count; i++) {
+		const struct gw_ptx_indices *next = &flow->blocks[i].successors;
+		for (uint32_t k = 0; k < next->count && seen->branches[i]; k++)
+			for (uint32_t loop = flow->blocks[i].loop;
+			     loop != GW_PTX_NONE && !gw_ptx_in_loop(flow, next->items[k], loop);
+			     loop = flow->loops[loop].parent)
+				gw_mark(plan, flow->loops[loop].header, looks[loop] ? SPINS : 0);
+	}
+	return plan->any_marks & SPINS;
 }
 
 /* Sets *line to that of a watcher, if the kernel may wait. */
-static int find_wait(const struct plan *plan, bool far, uint32_t *line)
+static int find_wait(struct plan *plan, bool far, uint32_t *line)
 {
 	const struct gw_ptx_function *function = plan->function;
 	const struct gw_ptx_instruction *watcher = NULL;
@@ -93,12 +105,15 @@ static int find_wait(const struct plan *plan, bool far, uint32_t *line)
 	for (uint32_t i = 0; i < function->length && !watcher; i++)
 		if (in_a_loop(plan, i) && watches(&watch, &function->body[i]))
 			watcher = &function->body[i];
-	for (unsigned before = UINT_MAX; watcher && !*line && watch.copied != before;) {
+	const bool *looks = watcher ? find_lookers(plan, &watch) : NULL;
+	if (watcher && !looks)
+		return -ENOMEM;
+	for (unsigned before = UINT_MAX; watcher && watch.copied != before;) {
 		struct gw_ptx_rule rule = { .level = sees, .data = &watch };
 		struct gw_ptx_taint seen;
 		if (gw_ptx_taint(plan->pool, &plan->flow, rule, &seen) < 0)
 			return -ENOMEM;
-		*line = may_end_a_loop(plan, &seen) ? watcher->line : 0;
+		*line = mark_spins(plan, &seen, looks) ? watcher->line : 0;
 		before = watch.copied;
 		watch.copied |= spaces_copied_to(plan, &seen);
 	}

@@ -23,7 +23,6 @@ struct region {
 	uint32_t line;	   /* of a collective that has a membermask, or 0 */
 	uint32_t full_ops; /* the kinds of those whose mask may name every lane */
 	bool unaligned;	   /* it has a barrier that may meet one at another instruction */
-	bool loops;
 };
 
 struct warps {
@@ -33,11 +32,6 @@ struct warps {
 	uint32_t unsafe_line;
 	bool may_vote; /* no lane waits for another that our own votes could hold up */
 };
-
-static bool has_mask(const struct gw_ptx_instruction *at)
-{
-	return gw_is_collective(at) && !gw_is_matrix(at);
-}
 
 static uint32_t kind_of(const struct gw_ptx_instruction *collective)
 {
@@ -73,22 +67,17 @@ static void describe(const struct plan *plan, uint32_t index, struct region *reg
 {
 	const struct gw_ptx_block *block = &plan->flow.blocks[index];
 	region->marks |= plan->sites[index].marks;
-	region->loops |= block->loop != GW_PTX_NONE;
+
 	for (uint32_t i = block->first; i < block->end; i++) {
 		const struct gw_ptx_instruction *at = &plan->function->body[i];
 		region->unaligned |= gw_ptx_is_barrier(at) && !is_aligned(at);
-		if (!has_mask(at))
+		if (!gw_has_membermask(at))
 			continue;
 		region->line = region->line ? region->line : at->line;
 		if (gw_ptx_names_all_lanes(plan->known, at) ||
 		    !gw_ptx_known_of(plan->known, &at->operands[at->operand_count - 1]).constant)
 			region->full_ops |= kind_of(at);
 	}
-}
-
-static bool spins(const struct plan *plan, const struct region *region)
-{
-	return region->loops && plan->waits.why;
 }
 
 /* The first place in the block where a lane waits, or may end a spin in the region; or NULL. */
@@ -100,7 +89,7 @@ static const struct gw_ptx_instruction *first_wait(const struct plan *plan,
 		const struct gw_ptx_instruction *at = &plan->function->body[i];
 		bool stores = gw_ptx_op_info(at->op)->flags & GW_OPF_STORE || at->op == GW_OP_CALL;
 		if (gw_ptx_is_barrier(at) || gw_is_collective(at) ||
-		    (stores && spins(plan, region)))
+		    (stores && region->marks & SPINS))
 			return at;
 	}
 	return NULL;
@@ -112,8 +101,9 @@ static bool is_firm(const struct plan *plan, const struct region *region,
 {
 	if (gw_ptx_is_barrier(wait))
 		return is_aligned(wait) || !region->unaligned;
-	return gw_is_matrix(wait) || (has_mask(wait) && gw_ptx_names_all_lanes(plan->known, wait) &&
-				      !(region->full_ops & kind_of(wait)));
+	return gw_is_matrix(wait) ||
+	       (gw_has_membermask(wait) && gw_ptx_names_all_lanes(plan->known, wait) &&
+		!(region->full_ops & kind_of(wait)));
 }
 
 static bool is_listed(const uint32_t *list, uint32_t count, uint32_t block)
@@ -158,8 +148,8 @@ static void check_regions(struct warps *w)
 	uint32_t narrowing = 0;
 	for (uint32_t i = 0; i < plan->flow.block_count; i++) {
 		const struct region *region = &w->regions[i];
-		bool holds_votes = (region->marks & BARRIER || spins(plan, region)) &&
-				   gw_is_marked(plan, i, WARP_MATTERS);
+		bool holds_votes =
+			region->marks & (BARRIER | SPINS) && gw_is_marked(plan, i, WARP_MATTERS);
 		if ((region->line || holds_votes) && !ends_firmly(w, i)) {
 			w->unsafe_line = w->unsafe_line ? w->unsafe_line : region->line;
 			w->may_vote = false;
@@ -167,7 +157,7 @@ static void check_regions(struct warps *w)
 		if (narrows(w, i))
 			narrowing = gw_ptx_block_jump(&plan->flow, i)->line;
 	}
-	if (!w->may_vote && !w->unsafe_line)
+	if (!w->may_vote && !w->unsafe_line && plan->any_marks & MASKED)
 		w->unsafe_line = narrowing;
 }
 
@@ -208,7 +198,7 @@ static int settle(const struct warps *w)
 {
 	struct plan *plan = w->plan;
 	for (uint32_t i = 0; i < plan->flow.block_count; i++)
-		if (narrows(w, i))
+		if (narrows(w, i) && w->may_vote)
 			gw_mark(plan, i, NARROWS | COLLECTIVE);
 	if (gw_flood(plan, AFTER_NARROWING, NARROWS, 0, false) < 0 ||
 	    gw_flood(plan, WARP_WAITS, COLLECTIVE, BARRIER, true) < 0)
@@ -218,9 +208,27 @@ static int settle(const struct warps *w)
 	return 0;
 }
 
+/*
+ * Older code exchanges values through volatile shared memory with no collective, counting on the
+ * lanes to be together. The ISA no longer promises that, but a stop would surely break it.
+ */
+static void keep_lockstep(struct plan *plan)
+{
+	const struct gw_ptx_flow *flow = &plan->flow;
+	for (uint32_t i = 0; i < plan->function->length; i++) {
+		const struct gw_ptx_instruction *at = &plan->function->body[i];
+		uint32_t block = flow->block_of[i], loop = flow->blocks[block].loop;
+		if (at->op == GW_OP_LD && at->space != GW_PTX_GLOBAL &&
+		    gw_ptx_has(at, "volatile") &&
+		    (loop == GW_PTX_NONE || !gw_is_marked(plan, flow->loops[loop].header, SPINS)))
+			gw_mark(plan, block, COLLECTIVE);
+	}
+}
+
 int gw_plan_warps(struct plan *plan)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
+	keep_lockstep(plan);
 	if (!(plan->any_marks & COLLECTIVE)) {
 		for (uint32_t i = 0; i < flow->block_count; i++)
 			plan->sites[i].may_stop = THREAD;

@@ -41,9 +41,10 @@ def tally($title):
   share("are sliced or guarded"; count(.class != "opaque"); length; 98),
   share("sliced kernels with a loop can switch";
 	$looping | count(can_switch); $looping | length; 95),
-  (("worker", "resume") as $entry
-   | share("sliced kernels keep their room as \($entry) entries";
-	   $measured | count(keeps_room(.[$entry] // .worker)); $measured | length; 90)),
+  share("sliced kernels keep their room as workers";
+	$measured | count(keeps_room(.worker)); $measured | length; 90),
+  ($measured | map(select(can_switch))
+   | share("that can switch keep it while resuming"; count(keeps_room(.resume)); length; null)),
   "",
   "Room is kept if ptxas -v shows as many blocks per SM on sm_\($capability) and no more spills.",
   "Blocks are sized as `giveway inspect --help` says, since PTX does not show the launch.",

@@ -242,6 +242,34 @@ KERNEL waits_on_the_clock(unsigned *data, unsigned n)
 	data[place()] = steady;
 }
 
+// As written before Volta: it counts on a warp's lanes joining again after the loop, unasked.
+KERNEL in_lockstep(unsigned *data, unsigned n)
+{
+	__shared__ volatile unsigned sums[256];
+	unsigned x = data[place()];
+	for (unsigned round = 0; round < n / 4; round++) {
+		for (unsigned i = x % 16; i > 0; i--)
+			x = mix(x + i);
+		sums[thread()] = x;
+		x += sums[thread() ^ 1];
+	}
+	data[place()] = x;
+}
+
+// A count of 0 stands for the whole block.
+KERNEL counts_nobody(unsigned *data, unsigned n)
+{
+	__shared__ unsigned ring[256];
+	unsigned x = data[place()];
+	for (unsigned i = 0; i < n / 10; i++) {
+		ring[thread()] = x;
+		asm volatile("bar.sync 1, 0;" ::: "memory");
+		x = mix(x + ring[threads() - 1 - thread()]);
+		asm volatile("bar.sync 2, 0;" ::: "memory");
+	}
+	data[place()] = x;
+}
+
 // Notes which blocks ran, by the low bits of their numbers, and as what.
 KERNEL whereabouts(unsigned *data, unsigned n)
 {

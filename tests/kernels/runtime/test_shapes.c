@@ -168,6 +168,16 @@ TEST(a_blocks_clock_goes_on_from_where_it_stopped)
 	survives_switching("waits_on_the_clock", even);
 }
 
+TEST(lanes_that_share_volatile_memory_stay_in_step)
+{
+	survives_switching("in_lockstep", even);
+}
+
+TEST(a_barrier_with_a_count_of_zero_waits_for_all)
+{
+	survives_switching("counts_nobody", odd);
+}
+
 TEST(a_block_whose_warps_straddle_rows_gets_the_guarded_form)
 {
 	survives_switching("warps_apart", even);
@@ -365,6 +375,8 @@ int main(void)
 		cmocka_unit_test(a_loop_around_a_call_can_stop),
 		cmocka_unit_test(a_function_is_given_its_blocks_index),
 		cmocka_unit_test(a_blocks_clock_goes_on_from_where_it_stopped),
+		cmocka_unit_test(lanes_that_share_volatile_memory_stay_in_step),
+		cmocka_unit_test(a_barrier_with_a_count_of_zero_waits_for_all),
 		cmocka_unit_test(a_block_whose_warps_straddle_rows_gets_the_guarded_form),
 		cmocka_unit_test(a_grid_may_have_more_blocks_than_32_bits_can_count),
 		cmocka_unit_test(a_flush_after_one_threads_write_becomes_a_switch),

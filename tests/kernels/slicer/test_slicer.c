@@ -262,6 +262,32 @@ TEST(lanes_that_spin_for_each_other_never_vote)
 	assert_true(writes(LOCK SHUFFLE "st.volatile.shared.u32 [0], 0;", "vote"));
 }
 
+TEST(a_resumed_thread_enters_a_divergent_loop_by_its_branch)
+{
+	assert_true(
+		writes(ODD_LANES "@p bra J;" UNEVEN "J: st.global.u32 [at], i;", "bra gw$hop1;"));
+	assert_false(writes("setp.eq.u32 p, n, 0; @p bra J; L:" REPEAT "J: st.global.u32 [at], i;",
+			    "gw$hop"));
+}
+
+TEST(dynamic_shared_memory_stays_as_well_aligned)
+{
+	struct gw_sliced_module *module = slice_body(".extern .shared .b8 d[];", "mov.u32 x, d;");
+	assert_contains(module->ptx, "gw$shared[128]");
+	gw_sliced_free(module);
+}
+
+TEST(a_module_that_needs_an_older_target_is_left_alone)
+{
+	struct gw_sliced_module *module =
+		slice(".version 7.4\n.target sm_52\n.address_size 64\n"
+		      ".entry k() { .reg .b32 x; shfl.idx.b32 x, x, 0, 31; }");
+	assert_contains(module->kernels->reason, "without .sync");
+	assert_int_equal(module->kernels->class, GW_OPAQUE);
+	assert_contains(module->ptx, ".target sm_52");
+	gw_sliced_free(module);
+}
+
 TEST(a_pointer_to_the_parameters_is_never_saved)
 {
 	assert_techniques("cvta.param.u64 at, P; L:" REPEAT, false, false);
@@ -365,6 +391,9 @@ int main(void)
 		cmocka_unit_test(a_call_that_writes_nothing_outside_allows_a_flush),
 		cmocka_unit_test(a_loop_with_no_barrier_can_stop_whatever_lies_ahead),
 		cmocka_unit_test(lanes_that_spin_for_each_other_never_vote),
+		cmocka_unit_test(a_resumed_thread_enters_a_divergent_loop_by_its_branch),
+		cmocka_unit_test(dynamic_shared_memory_stays_as_well_aligned),
+		cmocka_unit_test(a_module_that_needs_an_older_target_is_left_alone),
 		cmocka_unit_test(a_pointer_to_the_parameters_is_never_saved),
 		cmocka_unit_test(uniform_barriers_stay_cheap),
 		cmocka_unit_test(a_product_with_one_use_is_fused),
