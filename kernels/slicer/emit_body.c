@@ -157,10 +157,10 @@ static void poll_on_fuel(const struct emitter *e, const struct site *site)
 static bool open_site(const struct emitter *e, const struct gw_ptx_instruction *first)
 {
 	const struct site *site = &e->plan->sites[e->instance];
-	if (site->leg_count && e->resumes)
-		gw_emit_hop(e);
 	if (site->point && e->resumes)
 		gw_emit(e, "$resume#:\n");
+	if (site->leg_count && e->resumes)
+		gw_emit_hop(e);
 	if (site->marks & GATE)
 		gw_emit_gate(e);
 	if (site->strip)

@@ -56,12 +56,19 @@ static void take_leg(const struct emitter *e, struct leg leg)
 		if (!is_live(plan, leg.goal, ahead->items[i]) &&
 		    !is_live(plan, e->instance, ahead->items[i]))
 			restore(e, ahead->items[i], 0);
-	if (leg.next == leg.goal)
+	if (leg.next == leg.goal) {
 		gw_emit_move_own(e, false, leg.goal, row);
+		gw_emit(e,
+			"mov.pred $resuming, 0;\n"
+			"bra $resume%u;\n",
+			leg.goal);
+		return;
+	}
+	/* Always true. If ptxas could tell, it would join the hops into one jump again. */
 	gw_emit(e,
-		"mov.pred $resuming, %u;\n"
-		"bra $%s%u;\n",
-		(unsigned)(leg.next != leg.goal), leg.next == leg.goal ? "resume" : "hop",
+		"ld.volatile.shared.u32 $a, [<worker.state>];\n"
+		"setp.eq.u32 $resuming, $a, <RUNNING>;\n"
+		"bra $hop%u;\n",
 		leg.next);
 }
 

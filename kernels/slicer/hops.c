@@ -23,13 +23,12 @@ static bool starts_stretch_around(const struct plan *plan, uint32_t start, uint3
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
 	const struct gw_ptx_block *first = &flow->blocks[start];
-	if (heads_loop_around(flow, start, block))
-		return plan->in_block.blocks[start];
-	return plan->in_block.branches[start] && first->successors.count > 1 &&
-	       first->post_dominator != block && first->post_dominator != flow->exit;
+	return heads_loop_around(flow, start, block) ||
+	       (plan->in_block.branches[start] && first->successors.count > 1 &&
+		first->post_dominator != block && first->post_dominator != flow->exit);
 }
 
-/* The start of the innermost divergent stretch that the block is in, or 0. */
+/* The start of the innermost loop or divergent stretch that the block is in, or 0. */
 static uint32_t find_outer(const struct plan *plan, const uint32_t *outer, uint32_t block)
 {
 	const struct gw_ptx_flow *flow = &plan->flow;
