@@ -201,6 +201,11 @@ static __device__ __attribute__((noinline)) unsigned place_apart()
 
 KERNEL index_in_function(unsigned *data, unsigned n)
 {
+	data[place_apart()] += n;
+}
+
+KERNEL index_in_loop(unsigned *data, unsigned n)
+{
 	for (unsigned i = 0; i < n; i++)
 		data[place_apart()] += mix(i);
 }

@@ -160,7 +160,7 @@ TEST(a_loop_around_a_call_can_stop)
 
 TEST(a_function_is_given_its_blocks_index)
 {
-	survives_switching("index_in_function", odd);
+	survives_switching("index_in_loop", odd);
 }
 
 TEST(a_blocks_clock_goes_on_from_where_it_stopped)
