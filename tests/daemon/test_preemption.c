@@ -110,6 +110,19 @@ TEST(a_guarded_job_gives_the_same_bits_when_it_is_preempted)
 	assert_int_equal(test_query(*state, "SELECT sum(flushed + switched) FROM jobs"), 0);
 }
 
+/* Any sooner, a third job could take the room of workers not yet started, and evict nothing. */
+static void await_takeover(const struct test_daemon *daemon, const struct actor *taker)
+{
+	int64_t switched;
+	while (!(switched =
+			 test_query(daemon, "SELECT coalesce(sum(switched), 0) FROM preemptions")))
+		sched_yield();
+	for (int64_t block = 0; block < switched; block++)
+		while (!(__atomic_load_n(&taker->words[block * SCENE_THREADS], __ATOMIC_RELAXED) &
+			 1))
+			sched_yield();
+}
+
 TEST(a_middle_job_preempts_and_is_preempted)
 {
 	struct actor low = actor_join(*state, scene_full(*state, 1)),
@@ -120,6 +133,7 @@ TEST(a_middle_job_preempts_and_is_preempted)
 	actor_launch(&high, tasks[2], "index_in_function", high.device, 4);
 	gw_job *jobs[] = { actor_hog(&low, tasks[0]), NULL };
 	jobs[1] = actor_hog(&middle, tasks[1]);
+	await_takeover(*state, &middle);
 	struct gw_outcome top = scene_wait(scene_submit(tasks[2]));
 	assert_int_equal(top.result, GW_DONE);
 	await_switch(*state, &top);
