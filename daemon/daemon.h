@@ -56,7 +56,8 @@ struct buffer {
 	void *mapping;	       /* of a shared buffer */
 	struct module *module; /* of a variable */
 	bool registered;
-	/* Kernels take raw addresses, so a destroyed buffer outlasts every job that might use it.
+	/*
+	 * Kernels take raw addresses, so a destroyed buffer outlasts every job that might use it.
 	 */
 	struct gw_link retired;
 	uint64_t last_job;

@@ -87,7 +87,8 @@ static void after_compile(struct chore *chore)
 	gw_setup_add(module->object.daemon, chore, true);
 }
 
-/* `list` is the tail of a LINK_MODULE. Returns whether it accounts for exactly the module's text.
+/*
+ * `list` is the tail of a LINK_MODULE. Returns whether it accounts for exactly the module's text.
  */
 static bool read_list(struct module *module, const char *list, size_t bytes)
 {

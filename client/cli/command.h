@@ -50,8 +50,10 @@ extern const struct gw_command gw_bench_command;
 /* Parses the line, whose argv[0] is the command's name, and runs the command or prints its help. */
 enum gw_exit gw_command_main(const struct gw_command *command, int argc, char **argv);
 
-/* Prints "giveway COMMAND: message" on standard error, safe for a terminal, and returns `status`.
- * GW_EXIT_USAGE adds where to find help. `command` may be NULL. */
+/*
+ * Prints "giveway COMMAND: message" on standard error, safe for a terminal, and returns `status`.
+ * GW_EXIT_USAGE adds where to find help. `command` may be NULL.
+ */
 enum gw_exit gw_complain(const struct gw_command *command, enum gw_exit status, const char *format,
 			 ...) GW_PRINTF(3, 4);
 

@@ -1,5 +1,7 @@
-/* output.h: the one writer of commands' results, as tables for people or as one JSON object.
- * A command describes its struct once, as fields, and hands over records and rows of it. */
+/*
+ * output.h: the one writer of commands' results, as tables for people or as one JSON object. A
+ * command describes its struct once, as fields, and hands over records and rows of it.
+ */
 #ifndef GW_CLI_OUTPUT_H
 #define GW_CLI_OUTPUT_H
 

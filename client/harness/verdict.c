@@ -35,7 +35,8 @@ static size_t find_suspect(const struct verifier *v, bool unexplained)
 	return found;
 }
 
-/* Delays are up to several times a block's life, so that any resident block can overtake another.
+/*
+ * Delays are up to several times a block's life, so that any resident block can overtake another.
  */
 static struct gw_shake choose_shake(const struct verifier *v, uint32_t round)
 {

@@ -145,8 +145,10 @@ struct gw_task_options {
 	uint32_t priority;   /* 0 to GW_MAX_PRIORITY; higher goes first */
 	uint32_t flags;	     /* enum gw_task_flags */
 	int64_t deadline_ns; /* from each submission; 0 for none */
-	/* How long a job may wait for room; 0 is as fast as can be. Without the flag, half its
-	 * slack. */
+	/*
+	 * How long a job may wait for room; 0 is as fast as can be. Without the flag, half its
+	 * slack.
+	 */
 	int64_t max_wait_ns;
 };
 

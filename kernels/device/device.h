@@ -87,7 +87,8 @@ struct gw_device_calls {
 	int (*bind)(struct gw_device *device);
 	/* cuGetErrorName and cuGetErrorString; softgpu adds what it saw, with the PTX line */
 	void (*describe)(struct gw_device *device, int result, struct gw_error *text);
-	/* After a sticky error, the module whose line describe() gives. A GPU does not say: NULL.
+	/*
+	 * After a sticky error, the module whose line describe() gives. A GPU does not say: NULL.
 	 */
 	const struct gw_cu_module *(*culprit)(struct gw_device *device);
 	/* cuDeviceGetAttribute */

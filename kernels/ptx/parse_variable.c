@@ -191,7 +191,8 @@ static void declarator(struct parser *p, const struct gw_ptx_variable *model)
 void gw_parser_declarations(struct parser *p, const char *linkage)
 {
 	struct gw_ptx_variable model = qualifiers(p, linkage);
-	/* These outlast a call, so all the copies that are made of a function have to share them.
+	/*
+	 * These outlast a call, so all the copies that are made of a function have to share them.
 	 */
 	if (model.space == GW_PTX_GLOBAL || model.space == GW_PTX_CONST)
 		model.owner = NULL;

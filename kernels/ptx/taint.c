@@ -111,7 +111,8 @@ int gw_ptx_taint(struct gw_pool *pool, const struct gw_ptx_flow *flow, struct gw
 	    !taint->blocks || !taint->branches)
 		s.result = -ENOMEM;
 
-	/* Last first, so that the work starts at the top and most levels are settled at one look.
+	/*
+	 * Last first, so that the work starts at the top and most levels are settled at one look.
 	 */
 	for (s.instruction = function->length; !s.result && s.instruction-- > 0;) {
 		const struct gw_ptx_instruction *at = &function->body[s.instruction];

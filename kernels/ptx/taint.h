@@ -22,12 +22,15 @@ struct gw_ptx_taint {
 };
 
 struct gw_ptx_rule {
-	/* Of an instruction's result or branch, from its operands'. It must never fall as they
-	 * rise. */
+	/*
+	 * Of an instruction's result or branch, from its operands'. It must never fall as they
+	 * rise.
+	 */
 	enum gw_ptx_level (*level)(const struct gw_ptx_instruction *at,
 				   const struct gw_ptx_taint *so_far, const void *data);
 	const void *data;
-	/* For each block, or NULL: whoever goes the other way at its branch is no longer counted.
+	/*
+	 * For each block, or NULL: whoever goes the other way at its branch is no longer counted.
 	 */
 	const bool *parts;
 };
@@ -61,8 +64,7 @@ bool gw_ptx_names_all_lanes(const struct gw_ptx_known *registers,
 enum gw_ptx_among {
 	GW_PTX_BLOCK,
 	GW_PTX_WARP,
-	GW_PTX_ROW_WARP, /* a warp of a block whose x is a multiple of 32, so that it lies along x
-			  */
+	GW_PTX_ROW_WARP, /* a warp along x, as all are if the block's x is a multiple of 32 */
 };
 
 /* Whether a ld reads a parameter of the kernel, as opposed to one of a call. */

@@ -28,7 +28,8 @@ void gw_demangle(const char *mangled, char *plain, size_t bytes)
 	} while (nested);
 }
 
-/* With -rdc, nvcc writes a static `name` as __nv_static_4_hash_name, where 4 is the hash's length.
+/*
+ * With -rdc, nvcc writes a static `name` as __nv_static_4_hash_name, where 4 is the hash's length.
  */
 static const char *without_static_prefix(const char *symbol)
 {

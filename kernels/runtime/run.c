@@ -46,7 +46,8 @@ void gw_run_begin(struct gw_run *run, const struct gw_launch *launch)
 
 void gw_run_end(struct gw_run *run)
 {
-	/* By the blocks claimed and not the grid's, or a few abandoned giants would wrap it round.
+	/*
+	 * By the blocks claimed and not the grid's, or a few abandoned giants would wrap it round.
 	 */
 	run->runtime->next_counter_base = GW_MAX(run->runtime->next_counter_base,
 						 run->counter_base + run->claimed + OVERSHOOT);

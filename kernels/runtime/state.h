@@ -75,7 +75,8 @@ struct gw_runtime {
 	uint64_t contexts;
 	struct gw_ranges context_ranges;
 
-	/* %smid has gaps, so SMs are numbered as they are first seen; this is that number plus 1.
+	/*
+	 * %smid has gaps, so SMs are numbered as they are first seen; this is that number plus 1.
 	 */
 	uint16_t sm_numbers[1 << GW_SM_BITS];
 	uint32_t sms_seen;

@@ -73,7 +73,8 @@ struct gw_wave {
 	uint64_t mailboxes, reports;
 	uint64_t host_bell, bell;
 	uint64_t bell_at_launch;
-	/* A counter is never reset: workers raise it to the launch's base, past all earlier claims.
+	/*
+	 * A counter is never reset: workers raise it to the launch's base, past all earlier claims.
 	 */
 	uint64_t counter, counter_base;
 	uint64_t contexts;

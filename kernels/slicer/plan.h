@@ -129,8 +129,7 @@ struct plan {
 	struct recipe *recipes; /* for each register */
 	struct site *sites;	/* for each block */
 	unsigned any_marks;	/* of all the sites */
-	uint32_t rows_line; /* of a collective that needs the block's x to be a multiple of 32, or 0
-			     */
+	uint32_t rows_line;	/* of a collective that is safe only in warps along x; or 0 */
 	bool barriers_diverge;
 	uint32_t first_store_line;
 	bool votes_reduce; /* a barrier that votes is also a reduction of the kernel's own */
@@ -196,8 +195,7 @@ int gw_find_waits(struct plan *plan);
 /* retries.c */
 bool gw_only_retries(const struct gw_ptx_flow *flow, uint32_t index);
 
-/* warps.c: makes a kernel guarded unless its collectives are safe, and says where lanes may stop.
- */
+/* warps.c: says where lanes may stop, or makes a kernel guarded for its collectives. */
 int gw_plan_warps(struct plan *plan);
 
 /* counted_loops.c: fills one for each loop; `bound` is NULL for a loop that is not counted. */
@@ -215,8 +213,8 @@ int gw_find_recipes(struct plan *plan);
 /* layout.c: packs shared memory into one array, and sizes the context. Changes the function. */
 int gw_pack_shared(struct plan *plan, const struct gw_ptx_function *kernel);
 void gw_size_context(struct plan *plan);
-/* The registers of ours, besides the carry flag and the clock, that a thread which stops there has
- * to keep. */
+
+/* Our registers that a thread keeps if it stops there, besides the carry flag and the clock. */
 uint32_t gw_own_registers(const struct plan *plan, uint32_t block, struct gw_ptx_register own[2]);
 uint32_t gw_saved_rows(const struct plan *plan, uint32_t reg);
 uint32_t gw_local_width(const struct gw_ptx_variable *local);

@@ -9,8 +9,6 @@
  * is harmless. One with some is safe if the lanes that pass it by must next wait for their whole
  * warp: the kernel would then hang by itself, unless those collectives leave them out.
  */
-#include <string.h>
-
 #include "kernels/slicer/plan.h"
 
 /* How many blocks past a region to look for the place where the whole warp waits. */

@@ -142,7 +142,8 @@ void gw_soft_retire(struct gw_soft_context *context, struct gw_soft_work *work);
 
 /* engine.c */
 
-/* Starts work, copies a piece and runs one SM, for `limit` instructions at most. Returns its cost.
+/*
+ * Starts work, copies a piece and runs one SM, for `limit` instructions at most. Returns its cost.
  */
 uint64_t gw_soft_turn(struct gw_soft_context *context, uint64_t limit);
 void *gw_soft_engine(void *data);

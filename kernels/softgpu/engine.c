@@ -32,7 +32,8 @@ static struct gw_soft_work *take(struct gw_soft_context *context, struct gw_link
 	return work;
 }
 
-/* The driver gives a cooperative grid its size and a counter, which grid.sync() finds by %envreg.
+/*
+ * The driver gives a cooperative grid its size and a counter, which grid.sync() finds by %envreg.
  */
 static bool give_workspace(struct gw_soft_grid *grid)
 {

@@ -81,7 +81,8 @@ struct gw_soft_block *gw_soft_block_create(struct gw_soft_grid *grid, uint64_t i
 					   struct gw_link *ready);
 void gw_soft_block_free(struct gw_soft_block *block);
 
-/* Runs up to `quantum` ops and returns how many, leaving the warp last in the list if it is ready.
+/*
+ * Runs up to `quantum` ops and returns how many, leaving the warp last in the list if it is ready.
  */
 uint32_t gw_soft_warp_run(struct gw_soft_warp *warp, uint32_t quantum);
 

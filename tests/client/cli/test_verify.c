@@ -1,4 +1,5 @@
-/* `giveway verify` as a user runs it. tests/client/harness/test_verify.c gives it faults of ours.
+/*
+ * `giveway verify` as a user runs it. tests/client/harness/test_verify.c gives it faults of ours.
  */
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* gw_verify() finds faults that are put into the rewrite, and does not blame the kernel for them.
+/*
+ * gw_verify() finds faults that are put into the rewrite, and does not blame the kernel for them.
  */
 #include <stdio.h>
 #include <sys/wait.h>
@@ -9,7 +10,8 @@
 #include "tests/client/cli/inputs.h"
 #include "tests/support/device.h"
 
-/* The marked instruction does nothing until it is replaced. `sum` depends on the order of adding.
+/*
+ * The marked instruction does nothing until it is replaced. `sum` depends on the order of adding.
  */
 #define MARK "xor.b32 x, x, 0;"
 #define KERNEL_OF(trips, more)                                                            \

@@ -17,7 +17,8 @@ struct gw_ptx_module *parse(const char *text);
 /* To free(). Without the notes of source lines, which differ from one generation to the next. */
 char *print(const struct gw_ptx_module *module);
 
-/* The same, having checked that parsing and printing it changes no more than the registers' order.
+/*
+ * The same, having checked that parsing and printing it changes no more than the registers' order.
  */
 char *print_twice(const struct gw_ptx_module *module);
 

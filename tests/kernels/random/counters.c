@@ -66,7 +66,8 @@ static void choose_stride(struct writer *w, struct loop *loop, enum spread most)
 	loop->counter.spread = from.spread;
 }
 
-/* The bound is a number of strides from the start, so threads may agree on that and not on these.
+/*
+ * The bound is a number of strides from the start, so threads may agree on that and not on these.
  */
 static void bound_by_trips(struct writer *w, struct loop *loop, enum spread most)
 {

@@ -62,7 +62,8 @@ void rig_run(struct rig *rig, struct gw_cu_function *function, uint32_t threads)
 /* Two warps must end in this fault under several interleavings, with both texts in its message. */
 void rig_expect_fault(struct rig_source source, int result, const char *where, const char *what);
 
-/* Each thread's %rd5 at the end must be first + step * thread. %rd2 starts as the thread's number.
+/*
+ * Each thread's %rd5 at the end must be first + step * thread. %rd2 starts as the thread's number.
  */
 void rig_expect(struct rig_source source, uint32_t threads, uint64_t first, uint64_t step);
 #define EXPECT(threads, first, step, ...) \

@@ -1,7 +1,8 @@
 /* cp.async lands at the wait that covers it, and not before. */
 #include "tests/kernels/softgpu/rig.h"
 
-/* Each thread has 32 bytes of shared memory at %r1, and 32 of global at %rd3 that start t, 10, 20.
+/*
+ * Each thread has 32 bytes of shared memory at %r1, and 32 of global at %rd3 that start t, 10, 20.
  */
 #define SETUP                                                                                    \
 	".shared .align 16 .b8 s[2048]; mov.u32 %r1, s; mad.lo.u32 %r1, %r0, 32, %r1; "          \

@@ -42,8 +42,10 @@ TEST(a_function_shares_the_modules_memory_and_the_blocks_barrier)
 	       "mov.u32 a, s; mad.lo.s32 a, t, -8, a; ld.shared.u64 y, [a+760]; }");
 }
 
-/* Adds 3 at each level, through a register that outlives the call and a pointer to the caller's
- * variable. */
+/*
+ * Adds 3 at each level, through a register that outlives the call and a pointer to the caller's
+ * variable.
+ */
 #define COUNT_DOWN                                                                                 \
 	".func (.reg .b64 y) down(.reg .b64 n, .reg .b64 above) { .local .b64 own; .reg .b64 p, "  \
 	"m, v; .reg .pred done;"                                                                   \

@@ -178,8 +178,10 @@ TEST(wmma_multiplies_in_every_shape_type_and_layout)
 				try_wmma(&cases[i], layouts);
 }
 
-/* For element i of the lane that is number t in its group: how far A's row is past the group's, and
- * so on. */
+/*
+ * For element i of the lane that is number t in its group: how far A's row is past the group's, and
+ * so on.
+ */
 struct place {
 	uint32_t a_row, a_column, b_row;
 };

@@ -1,4 +1,5 @@
-/* Every spelling in a survey of outside kernels runs, or is refused as one of the few exceptions.
+/*
+ * Every spelling in a survey of outside kernels runs, or is refused as one of the few exceptions.
  */
 #include <fnmatch.h>
 #include <stdio.h>

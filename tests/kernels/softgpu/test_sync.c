@@ -8,7 +8,8 @@
 
 typedef uint32_t expectation(uint32_t thread);
 
-/* Each thread that reaches the end must have the expected value in %r1; the others must expect 0.
+/*
+ * Each thread that reaches the end must have the expected value in %r1; the others must expect 0.
  */
 static void expect(uint32_t threads, expectation *expected, const char *body)
 {
