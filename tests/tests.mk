@@ -43,6 +43,7 @@ PROBE := $(BUILD)/bin/probe
 DEVICE_TESTS := $(filter $(addprefix $(BUILD)/tests/,kernels/runtime/test_% daemon/test_% \
 	client/harness/test_direct client/harness/test_verify),$(TEST_PROGRAMS))
 
+$(call ptx,tests/kernels/runtime): tests/kernels/runtime/shapes.cuh
 $(call ptx,tests/gpu): tests/gpu/slot.h
 $(call objects,$(PROBE_SOURCES)): $(call ptx,tests/gpu)
 $(PROBE): $(call objects,$(PROBE_SOURCES)) $(ARCHIVE)

@@ -15,7 +15,7 @@ struct emitter {
 };
 
 /*
- * template.c: printf's %s, %u, %zu and %ll[du], for lines of PTX. In the format, but not in the
+ * template.c: printf's %s, %u and %ll[du], for lines of PTX. In the format, but not in the
  * arguments:
  *
  *   $name          is a register or label of ours, kept apart from the kernel's

@@ -213,11 +213,12 @@ static void move_shared(struct emitter *e, bool save)
 	gw_emit_thread_count(e);
 	if (plan->shared_bytes > sizeof(struct gw_worker)) {
 		gw_emit(e,
-			"add.s64 $x, $context, %zu;\n"
+			"add.s64 $x, $context, %u;\n"
 			"mov.u32 $at, <worker>;\n"
 			"add.s32 $end, $at, %u;\n"
-			"add.s32 $at, $at, %zu;\n",
-			sizeof(struct gw_context), plan->shared_bytes, sizeof(struct gw_worker));
+			"add.s32 $at, $at, %u;\n",
+			(unsigned)sizeof(struct gw_context), plan->shared_bytes,
+			(unsigned)sizeof(struct gw_worker));
 		move_span(e, save, 16);
 	}
 	if (plan->dynamic_shared)

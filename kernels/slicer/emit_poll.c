@@ -19,8 +19,8 @@ void gw_emit_own_slot(const struct emitter *e, bool mailbox)
 		gw_emit(e, "ld.<wave>.u64 $x, [<wave.reports>];\n");
 	gw_emit(e,
 		"mov.u32 $a, %%ctaid.x;\n"
-		"mad.wide.u32 $x, $a, %zu, $x;\n",
-		mailbox ? sizeof(struct gw_mailbox) : sizeof(struct gw_report));
+		"mad.wide.u32 $x, $a, %u, $x;\n",
+		(unsigned)(mailbox ? sizeof(struct gw_mailbox) : sizeof(struct gw_report)));
 }
 
 /*

@@ -33,8 +33,8 @@ static void open_entry(const struct emitter *e, const struct gw_ptx_function *fu
 			"mov.u32 $a, %%dynamic_smem_size;\n"
 			"rem.u32 $a, $a, %u;\n"
 			"mov.u64 $wave, %s;\n"
-			"mad.wide.u32 $wave, $a, %zu, $wave;\n",
-			GW_WAVE_PLACES, GW_WAVES, sizeof(struct gw_wave));
+			"mad.wide.u32 $wave, $a, %u, $wave;\n",
+			GW_WAVE_PLACES, GW_WAVES, (unsigned)sizeof(struct gw_wave));
 	gw_emit(e, "mov.u32 $a, %%tid.x;\n"
 		   "mov.u32 $b, %%tid.y;\n"
 		   "or.b32 $a, $a, $b;\n"

@@ -32,7 +32,7 @@ static const struct gw_ptx_instruction *only_writer(struct span *span, uint32_t 
 		gw_ptx_visit(at, count_write, span);
 		writer = span->writes && !writer ? at : writer;
 	}
-	return span->writes == 1 && writer->guard == GW_PTX_NONE ? writer : NULL;
+	return writer && span->writes == 1 && writer->guard == GW_PTX_NONE ? writer : NULL;
 }
 
 static bool is(const struct gw_ptx_operand *operand, const struct gw_ptx_operand *reg)

@@ -72,11 +72,9 @@ static const char *put_argument(FILE *out, const char *conversion, va_list *args
 		gw_put(out, va_arg(*args, const char *));
 	else if (*conversion == 'u')
 		gw_put_number(out, "", va_arg(*args, unsigned));
-	else if (*conversion++ == 'z')
-		gw_put_number(out, "", (int64_t)va_arg(*args, size_t));
 	else
 		gw_put_number(out, "", va_arg(*args, long long));
-	return conversion + (*conversion == 'l');
+	return conversion + strspn(conversion, "l");
 }
 
 /* Labels stand at the margin, and instructions after a tab. */

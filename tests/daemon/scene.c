@@ -96,7 +96,9 @@ struct gw_outcome scene_run_disturbed(gw_task *background, gw_task *urgent)
 {
 	struct gw_outcome outcome = { .size = sizeof(outcome) };
 	gw_job *job = scene_submit(background);
-	while (gw_wait(job, GW_MS(1), &outcome) == -ETIMEDOUT)
+	/* On a slow device, a gap that did not grow could always end before a worker had begun. */
+	for (int64_t gap_ns = GW_MS(1); gw_wait(job, gap_ns, &outcome) == -ETIMEDOUT;
+	     gap_ns += gap_ns / 16)
 		assert_int_equal(scene_wait(scene_submit(urgent)).result, GW_DONE);
 	assert_int_equal(outcome.result, GW_DONE);
 	return outcome;

@@ -8,6 +8,9 @@ enum {
 	WORDS = 4096
 };
 
+#define SHAPES "ptx/tests/kernels/runtime/shapes.ptx"
+#define RARER "ptx/tests/kernels/runtime/rarer.ptx"
+
 /* A module, both untouched and rewritten, and words in mapped memory for its kernels. */
 struct bench {
 	struct force *force;
@@ -35,9 +38,9 @@ static struct bench *open_text(const char *ptx, uint64_t seed, uint32_t poll_ins
 	return bench;
 }
 
-static struct bench *open_shapes(uint64_t seed, uint32_t poll_instructions)
+static struct bench *open_shapes(const char *file, uint64_t seed, uint32_t poll_instructions)
 {
-	char *ptx = test_read(test_built("ptx/tests/kernels/runtime/shapes.ptx").text, NULL);
+	char *ptx = test_read(test_built(file).text, NULL);
 	struct bench *bench = open_text(ptx, seed, poll_instructions);
 	free(ptx);
 	return bench;
@@ -93,11 +96,11 @@ static uint32_t trips(uint32_t on_softgpu)
 	return test_on_gpu() ? 40 * on_softgpu : on_softgpu;
 }
 
-static void survives_switching(const char *kernel, struct gw_shape shape)
+static void survives_switching(const char *file, const char *kernel, struct gw_shape shape)
 {
 	static const uint32_t intervals[] = { 1, 30, 200 };
 	for (size_t i = 0; i < GW_COUNT(intervals); i++) {
-		struct bench *bench = open_shapes(i, intervals[i]);
+		struct bench *bench = open_shapes(file, i, intervals[i]);
 		struct gw_launch launch = expect(bench, kernel, shape, trips(150));
 		assert_int_equal(launch.kernel->sliced->class, GW_SLICED);
 		force_direct(bench->force, &launch);
@@ -118,70 +121,70 @@ static const struct gw_shape even = { .grid = { 6, 1, 1 }, .block = { 64, 1, 1 }
 
 TEST(threads_that_returned_do_not_run_again)
 {
-	survives_switching("uneven_loops", odd);
+	survives_switching(SHAPES, "uneven_loops", odd);
 }
 
 TEST(threads_that_returned_attend_barriers)
 {
-	survives_switching("return_before_barriers", odd);
+	survives_switching(SHAPES, "return_before_barriers", odd);
 }
 
 TEST(threads_at_a_barrier_resume_before_it)
 {
-	survives_switching("loops_between_barriers", odd);
+	survives_switching(RARER, "loops_between_barriers", odd);
 }
 
 TEST(dynamic_shared_memory_is_saved_to_its_last_byte)
 {
 	struct gw_shape shape = odd;
 	shape.shared = 70 + 3;
-	survives_switching("dynamic_shared", shape);
+	survives_switching(RARER, "dynamic_shared", shape);
 }
 
 TEST(local_memory_is_saved)
 {
-	survives_switching("local_arrays", odd);
+	survives_switching(RARER, "local_arrays", odd);
 }
 
 TEST(a_warp_with_a_shuffle_ahead_stops_whole)
 {
-	survives_switching("shuffles", even);
+	survives_switching(RARER, "shuffles", even);
 }
 
 TEST(registers_of_every_width_are_saved)
 {
-	survives_switching("many_types", odd);
+	survives_switching(RARER, "many_types", odd);
 }
 
 TEST(a_loop_around_a_call_can_stop)
 {
-	survives_switching("calls", even);
+	survives_switching(SHAPES, "calls", even);
 }
 
 TEST(a_function_is_given_its_blocks_index)
 {
-	survives_switching("index_in_loop", odd);
+	survives_switching(SHAPES, "index_in_loop", odd);
 }
 
 TEST(a_blocks_clock_goes_on_from_where_it_stopped)
 {
-	survives_switching("waits_on_the_clock", even);
+	survives_switching(RARER, "waits_on_the_clock", even);
 }
 
 TEST(lanes_that_share_volatile_memory_stay_in_step)
 {
-	survives_switching("in_lockstep", even);
+	survives_switching(RARER, "in_lockstep", even);
 }
 
 TEST(a_barrier_with_a_count_of_zero_waits_for_all)
 {
-	survives_switching("counts_nobody", odd);
+	survives_switching(RARER, "counts_nobody", odd);
 }
 
 TEST(a_block_whose_warps_straddle_rows_gets_the_guarded_form)
 {
-	survives_switching("warps_apart", even);
-	struct bench *bench = open_shapes(1, 30);
+	survives_switching(RARER, "warps_apart", even);
+	struct bench *bench = open_shapes(RARER, 1, 30);
 	struct gw_shape shape = { .grid = { 6, 1, 1 }, .block = { 16, 4, 1 } };
 	struct gw_launch launch = expect(bench, "warps_apart", shape, trips(20));
 	assert_int_equal(launch.kernel->sliced->class, GW_GUARDED);
@@ -194,7 +197,7 @@ TEST(a_block_whose_warps_straddle_rows_gets_the_guarded_form)
 /* Nobody can wait for so many blocks, so the claim counter is set to skip all but the last. */
 static void ends_in_the_right_place(struct gw_shape shape, uint64_t last)
 {
-	struct bench *bench = open_shapes(1, 30);
+	struct bench *bench = open_shapes(RARER, 1, 30);
 	struct force *force = bench->force;
 	struct gw_error error;
 	uint32_t n = trips(100), count = 0;
@@ -247,7 +250,7 @@ TEST(a_flush_after_one_threads_write_becomes_a_switch)
 		BLOCKS = 6,
 		THREADS = 64
 	};
-	struct bench *bench = open_shapes(1, 30);
+	struct bench *bench = open_shapes(SHAPES, 1, 30);
 	struct force *force = bench->force;
 	struct gw_launch launch = expect(bench, "one_early_writer", even, trips(20000));
 	assert_true(launch.can[GW_FLUSH]);
@@ -281,7 +284,7 @@ TEST(a_flush_after_one_threads_write_becomes_a_switch)
 
 TEST(a_flush_racing_with_a_write_never_repeats_it)
 {
-	struct bench *bench = open_shapes(3, 1);
+	struct bench *bench = open_shapes(SHAPES, 3, 1);
 	struct gw_launch launch = expect(bench, "one_early_writer", even, trips(60));
 	for (int seed = 0; seed < 40; seed++) {
 		force_sliced(bench->force, &launch, GW_FLUSH);
@@ -294,7 +297,7 @@ TEST(a_flush_racing_with_a_write_never_repeats_it)
 
 TEST(blocks_that_wait_for_each_other_are_only_drained)
 {
-	struct bench *bench = open_shapes(1, 30);
+	struct bench *bench = open_shapes(SHAPES, 1, 30);
 	struct gw_shape shape = { .grid = { 40, 1, 1 }, .block = { 32, 1, 1 } };
 	struct gw_launch launch = expect(bench, "chain", shape, trips(20));
 	assert_int_equal(launch.kernel->sliced->class, GW_GUARDED);
@@ -309,7 +312,7 @@ TEST(blocks_that_wait_for_each_other_are_only_drained)
 
 TEST(an_opaque_kernel_runs_whole)
 {
-	struct bench *bench = open_shapes(1, 30);
+	struct bench *bench = open_shapes(RARER, 1, 30);
 	struct gw_launch launch = expect(bench, "index_in_recursion", odd, 3);
 	assert_int_equal(launch.kernel->sliced->class, GW_OPAQUE);
 	assert_false(launch.has_workers);

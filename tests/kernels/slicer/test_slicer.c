@@ -361,9 +361,13 @@ TEST(ptxas_takes_every_rewrite)
 		assert_assembles(instance->ptx);
 		gw_workload_free(instance);
 	}
-	char *shapes = test_read(test_built("ptx/tests/kernels/runtime/shapes.ptx").text, NULL);
-	assert_assembles(shapes);
-	free(shapes);
+	static const char *const files[] = { "ptx/tests/kernels/runtime/shapes.ptx",
+					     "ptx/tests/kernels/runtime/rarer.ptx" };
+	for (size_t i = 0; i < GW_COUNT(files); i++) {
+		char *ptx = test_read(test_built(files[i]).text, NULL);
+		assert_assembles(ptx);
+		free(ptx);
+	}
 	assert_assembles(".version 7.4\n.target sm_75\n.address_size 64\n"
 			 ".visible .entry child() { ret; } .visible .global .u64 table = child;");
 }
