@@ -169,6 +169,10 @@ static void declare(struct parser *p, struct token name, const struct gw_ptx_var
 	if (p->function && !variable->owner)
 		variable->name = gw_parser_fresh_name(p, variable->name);
 	extent(p, variable);
+	if (variable->space == GW_PTX_SHARED && variable->owner && !variable->bytes)
+		gw_parser_fail(p, name.line,
+			       "'%.*s' needs a size, or to be .extern outside the function",
+			       QUOTE(name));
 }
 
 static void declarator(struct parser *p, const struct gw_ptx_variable *model)
