@@ -71,7 +71,7 @@ static const char *put_argument(FILE *out, const char *conversion, va_list *args
 	else if (*conversion == 's')
 		gw_put(out, va_arg(*args, const char *));
 	else if (*conversion == 'u')
-		gw_put_number(out, "", va_arg(*args, unsigned));
+		gw_put_number(out, "", (int64_t)va_arg(*args, unsigned));
 	else
 		gw_put_number(out, "", va_arg(*args, long long));
 	return conversion + strspn(conversion, "l");

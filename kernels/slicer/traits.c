@@ -126,13 +126,24 @@ static void judge_operand(const struct gw_ptx_operand *operand, bool written, vo
 		find(j, GW_GUARDED, "it uses local memory of the module's");
 }
 
+/* The parser leaves it to the device to say which operands go with which modifiers. */
+static bool is_odd_barrier(const struct gw_ptx_instruction *at)
+{
+	if (!gw_ptx_is_barrier(at))
+		return false;
+	if (!gw_ptx_has(at, "red"))
+		return at->operand_count < 1 || at->operand_count > 2;
+	return at->operand_count < 3 || at->operands[0].kind == GW_PTX_ADDRESS ||
+	       (at->operands[2].kind != GW_PTX_REGISTER && at->operands[2].kind != GW_PTX_INTEGER);
+}
+
 static void judge_state(struct judging *j)
 {
 	const struct gw_ptx_instruction *at = j->at;
 	if (at->op == GW_OP_WGMMA || at->op == GW_OP_TCGEN05 || at->op == GW_OP_SETMAXNREG ||
 	    at->op == GW_OP_GRIDDEPCONTROL || strstr(at->spelling, "cluster"))
 		find(j, GW_OPAQUE, "it uses clusters, warp groups or dependent launch");
-	else if (at->op == GW_OP_UNKNOWN)
+	else if (at->op == GW_OP_UNKNOWN || is_odd_barrier(at))
 		find(j, GW_GUARDED, "it has an instruction that the analyses do not know");
 	else if (at->op == GW_OP_MBARRIER || gw_ptx_has(at, "mbarrier"))
 		find(j, GW_GUARDED, "it uses an mbarrier, whose state cannot be saved or reused");

@@ -173,6 +173,10 @@ TEST(a_blocks_clock_goes_on_from_where_it_stopped)
 
 TEST(lanes_that_share_volatile_memory_stay_in_step)
 {
+#ifndef GW_HAVE_TOOLKIT
+	skip(); /* clang puts the loop after its join, so softgpu runs even the original out of step
+		 */
+#endif
 	survives_switching(RARER, "in_lockstep", even);
 }
 
